@@ -1,0 +1,43 @@
+# Run with Go alone: go tool -modfile=.tools/task.mod task NAME
+version: "3"
+
+vars:
+  WHERE: go run ./plugin/e2e/rig/npm/where
+
+tasks:
+  build:
+    desc: Build bin/openclaw-slop
+    cmd: go build -o bin/openclaw-slop ./cmd/openclaw-slop
+
+  test:
+    desc: Run the tests that need only Go
+    cmd: go test {{.CLI_ARGS}} ./...
+
+  lint:
+    desc: Lint all Go and JavaScript, and check the entry's types
+    cmds:
+      - task: lint:go
+      - task: lint:js
+
+  lint:go:
+    desc: Lint all Go
+    cmd: go tool -modfile=.tools/golangci-lint.mod golangci-lint run ./...
+
+  lint:js:
+    desc: Lint all JavaScript, and check the entry's types
+    vars:
+      NODE: { sh: "{{.WHERE}}" }
+      MODULES: { sh: "{{.WHERE}} oxlint@1.100.0 typescript@7.1.2 @types/node@24.19.3" }
+    cmds:
+      - '"{{.NODE}}/node" "{{.MODULES}}/.bin/oxlint" --config .tools/oxlint.json --deny-warnings .'
+      - '"{{.NODE}}/node" "{{.MODULES}}/.bin/tsc" --project .tools/tsconfig.json --typeRoots "{{.MODULES}}/@types"'
+
+  e2e:
+    desc: Test the entry in Node and the plugin in real OpenClaw; arguments after -- go to go test
+    vars:
+      NODE: { sh: "{{.WHERE}}" }
+    cmds:
+      # Node would pass if the pattern matched nothing.
+      - ls plugin/entry/*.test.js >/dev/null
+      - '"{{.NODE}}/node" --test plugin/entry/*.test.js'
+      - go test -tags e2e -p 1 -count=1 -timeout 60m ./plugin/e2e/... {{.CLI_ARGS}}
