@@ -1,0 +1,188 @@
+package slop
+
+import (
+	"errors"
+	"hash/maphash"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A decoder reads trees straight from a stream of JSON, so a large snapshot is
+// never held as text. A value of the wrong type is read as absent: one odd
+// node spoils nothing else.
+type decoder struct {
+	json   jsontext.Decoder
+	source strings.Reader
+
+	nodeCount int
+	recent    [512]string // short texts seen lately, shared instead of allocated again
+	members   Fields      // scratch
+}
+
+// maxSharedText is the longest text that is likely to repeat: a key, a type, a status.
+const maxSharedText = 24
+
+var errNotANode = errors.New("a node is not a JSON object")
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+func borrowDecoder(v Value) *decoder {
+	d := decoders.Get().(*decoder)
+	d.source.Reset(string(v))
+	d.json.Reset(&d.source, lenient)
+	return d
+}
+
+func (d *decoder) release() {
+	d.source.Reset("")
+	decoders.Put(d)
+}
+
+func (d *decoder) share(text []byte) string {
+	if len(text) > maxSharedText {
+		return string(text)
+	}
+	slot := &d.recent[maphash.Bytes(tagSeed, text)%uint64(len(d.recent))]
+	if *slot != string(text) {
+		*slot = string(text)
+	}
+	return *slot
+}
+
+// unquote returns the characters of a JSON string, and the JSON of anything else.
+func unquote(raw []byte) []byte {
+	switch {
+	case raw[0] == 'n':
+		return nil
+	case raw[0] != '"':
+		return raw
+	case !slices.ContainsFunc(raw, func(c byte) bool { return c == '\\' || c >= 0x80 }):
+		return raw[1 : len(raw)-1]
+	}
+	text, _ := jsontext.AppendUnquote(nil, raw) // it fails only by replacing a lone surrogate
+	return text
+}
+
+func (d *decoder) text() (string, error) {
+	raw, err := d.json.ReadValue()
+	if err != nil {
+		return "", err
+	}
+	return d.share(unquote(raw)), nil
+}
+
+// rawValue reads a value with its white space.
+func (d *decoder) rawValue() (Value, error) {
+	raw, err := d.json.ReadValue()
+	return Value(d.share(raw)), err
+}
+
+func (d *decoder) value() (Value, error) {
+	v, err := d.rawValue()
+	if strings.ContainsAny(string(v.ifKind('{')+v.ifKind('[')), " \t\r\n") {
+		v = v.compact()
+	}
+	return v, err
+}
+
+// sequence calls each until the object or array that opens with start is read.
+func (d *decoder) sequence(start, end jsontext.Kind, each func() error) error {
+	if d.json.PeekKind() != start {
+		return d.json.SkipValue()
+	}
+	_, err := d.json.ReadToken()
+	for err == nil && d.json.PeekKind() != end {
+		err = each()
+	}
+	if err == nil {
+		_, err = d.json.ReadToken()
+	}
+	return err
+}
+
+func (d *decoder) elements(each func() error) error { return d.sequence('[', ']', each) }
+
+// object calls each to read the value of every member. The name lasts until that read.
+func (d *decoder) object(each func(name []byte) error) error {
+	return d.sequence('{', '}', func() error {
+		name, err := d.json.ReadValue()
+		if err != nil {
+			return err
+		}
+		return each(unquote(name))
+	})
+}
+
+func (d *decoder) fields() (Fields, error) {
+	d.members = d.members[:0]
+	err := d.object(func(name []byte) error {
+		key := d.share(name)
+		value, err := d.value()
+		d.members = append(d.members, Field{key, value})
+		return err
+	})
+	if len(d.members) == 0 {
+		return nil, err
+	}
+	defer clear(d.members)
+	return slices.Clone(d.members), err
+}
+
+func (d *decoder) tree() (*Node, error) {
+	if d.json.PeekKind() != '{' {
+		return nil, errors.Join(errNotANode, d.json.SkipValue())
+	}
+	d.nodeCount = 0
+	return d.node(0)
+}
+
+func (d *decoder) node(depth int) (*Node, error) {
+	d.nodeCount++
+	if err := (footprint{nodes: d.nodeCount, depth: depth}).check(); err != nil {
+		return nil, err
+	}
+	n := new(Node)
+	return n, d.object(func(name []byte) (err error) {
+		switch string(name) {
+		case "id":
+			n.ID, err = d.text()
+		case "type":
+			n.Type, err = d.text()
+		case "properties":
+			n.Props, err = d.fields()
+		case "meta":
+			n.Meta, err = d.fields()
+		case "content_ref":
+			n.Content, err = d.value()
+			n.Content = n.Content.ifKind('{')
+		case "affordances":
+			var raw jsontext.Value
+			raw, err = d.json.ReadValue()
+			n.Actions = internActions(raw)
+		case "children":
+			n.Children, err = d.children(depth + 1)
+		default:
+			err = d.json.SkipValue()
+		}
+		return err
+	})
+}
+
+func (d *decoder) children(depth int) (*Children, error) {
+	var nodes []*Node
+	err := d.elements(func() error {
+		if d.json.PeekKind() != '{' {
+			return d.json.SkipValue()
+		}
+		child, err := d.node(depth)
+		nodes = append(nodes, child)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return NewChildren(nodes...), nil
+}

@@ -1,0 +1,186 @@
+package slop
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// maxTaskBacklog bounds the states of a task that wait for their reader.
+	maxTaskBacklog = 1024
+	// keptRemovals is how many removed subtrees are searched for a task that
+	// ended before its action's result arrived.
+	keptRemovals = 64
+)
+
+// A Task follows the node that stands for an accepted action. Unlike a reader
+// of the mirror it misses no state that matters, however fast the patches come.
+type Task struct {
+	ID string
+
+	client  *Client
+	updated chan struct{}
+
+	// Guarded by client.mu.
+	last    TaskState
+	backlog []TaskState
+}
+
+// A TaskState is a task's node at one moment. Node is nil once it has left the tree.
+type TaskState struct {
+	Path string
+	Node *Node
+}
+
+// Prop returns a property of the task as text.
+func (s TaskState) Prop(key string) string {
+	if s.Node == nil {
+		return ""
+	}
+	return s.Node.Props.Get(key).Text()
+}
+
+// Ended reports whether the task is done, failed or cancelled.
+func (s TaskState) Ended() bool {
+	return slices.Contains([]string{"done", "failed", "cancelled"}, s.Prop("status"))
+}
+
+// sameNews reports whether two states differ at most in their progress.
+func (s TaskState) sameNews(other TaskState) bool {
+	return (s.Node == nil) == (other.Node == nil) &&
+		!slices.ContainsFunc([]string{"status", "decision", "milestone", "message"}, func(key string) bool {
+			return s.Prop(key) != other.Prop(key)
+		})
+}
+
+// Follow follows a task that began on an earlier connection. The path where it
+// was last seen may be empty.
+func (c *Client) Follow(id, path string) *Task {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.follow(id, path)
+}
+
+func (c *Client) follow(id, path string) *Task {
+	t := &Task{ID: id, client: c, updated: make(chan struct{}, 1), last: TaskState{Path: path}}
+	c.tasks = append(c.tasks, t)
+	if c.tree != nil {
+		t.observe(c.tree.Root(), true, nil, c.removed)
+	}
+	return t
+}
+
+// Updated has a value whenever Take may have something new.
+func (t *Task) Updated() <-chan struct{} { return t.updated }
+
+// Take returns the states since the last call, oldest first.
+func (t *Task) Take() []TaskState {
+	t.client.mu.Lock()
+	defer t.client.mu.Unlock()
+	states := t.backlog
+	t.backlog = nil
+	return states
+}
+
+// Close stops following.
+func (t *Task) Close() {
+	c := t.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tasks = slices.DeleteFunc(c.tasks, func(other *Task) bool { return other == t })
+}
+
+// followers is what a mirror keeps for its tasks.
+type followers struct {
+	tasks       []*Task
+	added       []TaskState // by the patch in hand
+	removed     []TaskState // lately, while a task or an answer was awaited
+	searchAgain bool        // the whole tree is new
+}
+
+func (c *Client) onChild(path string, n *Node, added bool) {
+	switch {
+	case added && len(c.tasks) > 0:
+		c.added = append(c.added, TaskState{path, n})
+	case added:
+	case len(c.tasks) > 0 || len(c.awaiting) > 0:
+		c.removed = append(c.removed[max(0, len(c.removed)-keptRemovals+1):], TaskState{path, n})
+	default:
+		c.removed = nil
+	}
+}
+
+func (m *mirror) observeTasks() {
+	for _, t := range m.tasks {
+		t.observe(m.tree.Root(), m.searchAgain, m.added, m.removed)
+	}
+	m.added, m.searchAgain = nil, false
+}
+
+// observe notes the task's state in a new tree. It searches the whole tree
+// only when the node may be anywhere.
+func (t *Task) observe(root *Node, anywhere bool, added, removed []TaskState) {
+	if t.last.Path != "" {
+		if at, missing := Root(root).Lookup(t.last.Path); missing == "" {
+			t.note(TaskState{at.Path, at.Node})
+			return
+		}
+	}
+	anywhere = anywhere || t.last.Node != nil || t.search(added...).Node != nil
+	if !anywhere {
+		return
+	}
+	if found := t.search(TaskState{"/", root}); found.Node != nil {
+		t.note(found)
+		return
+	}
+	if final := t.search(removed...); final.Ended() {
+		t.note(final)
+	}
+	t.note(TaskState{Path: t.last.Path})
+}
+
+// search finds the task in some subtrees. Its id is unique only among
+// siblings, and /tasks can be the app's own data, so a status node is preferred.
+func (t *Task) search(subtrees ...TaskState) (best TaskState) {
+	for _, subtree := range slices.Backward(subtrees) {
+		for path, n := range subtree.Node.Walk(subtree.Path) {
+			if n.ID != t.ID {
+				continue
+			}
+			found := TaskState{path, n}
+			if n.Type == "status" {
+				return found
+			}
+			working := slices.Contains([]string{"pending", "running", "waiting"}, found.Prop("status"))
+			if best.Node == nil && (working || found.Ended()) {
+				best = found
+			}
+		}
+	}
+	return best
+}
+
+func (t *Task) note(s TaskState) {
+	if s.Node == t.last.Node {
+		return
+	}
+	last := len(t.backlog) - 1
+	switch {
+	case last < 0:
+		t.backlog = append(t.backlog, s)
+	case t.backlog[last].sameNews(s), len(t.backlog) >= maxTaskBacklog && !t.backlog[last].Ended():
+		t.backlog[last] = s
+	case len(t.backlog) <= maxTaskBacklog:
+		t.backlog = append(t.backlog, s)
+	}
+	t.last = s
+	signal(t.updated)
+}
+
+func (v Value) taskID() string {
+	if !strings.Contains(string(v), `"taskId"`) {
+		return ""
+	}
+	return v.Fields().Get("taskId").Text()
+}
