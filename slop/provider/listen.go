@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -23,8 +24,12 @@ type Listener struct {
 
 // Listen serves on the socket <id>.sock in a providers folder, which it makes
 // if need be, and announces it there in <id>.json. All are private to the user.
-func (p *Provider) Listen(dir string) (*Listener, error) {
-	base, err := filepath.Abs(filepath.Join(dir, p.config.ID))
+func (p *Provider) Listen(dir string) (*Listener, error) { return Listen(dir, p.config, p.Serve) }
+
+// Listen is Provider.Listen for an app that serves each stream in its own way.
+// Of the config it uses ID, Name and Description.
+func Listen(dir string, config Config, serve func(io.ReadWriteCloser)) (*Listener, error) {
+	base, err := filepath.Abs(filepath.Join(dir, config.ID))
 	if err != nil {
 		return nil, err
 	}
@@ -34,35 +39,35 @@ func (p *Provider) Listen(dir string) (*Listener, error) {
 	l := &Listener{Socket: base + ".sock", Descriptor: base + ".json"}
 	if other, err := net.Dial("unix", l.Socket); err == nil {
 		other.Close()
-		return nil, fmt.Errorf("%s is already being served at %s: stop that copy first", p.config.ID, l.Socket)
+		return nil, fmt.Errorf("%s is already being served at %s: stop that copy first", config.ID, l.Socket)
 	}
 	os.Remove(l.Socket) // left by a crash
 	if l.listener, err = net.Listen("unix", l.Socket); err != nil {
 		return nil, err
 	}
-	if err := p.announce(l); err != nil {
+	if err := l.announce(config); err != nil {
 		l.listener.Close()
 		return nil, err
 	}
 	ctx, hangUp := context.WithCancel(context.Background())
 	l.hangUp = hangUp
-	l.serving.Go(func() { p.accept(ctx, l) })
+	l.serving.Go(func() { l.accept(ctx, serve) })
 	return l, nil
 }
 
-func (p *Provider) announce(l *Listener) error {
+func (l *Listener) announce(config Config) error {
 	if err := os.Chmod(l.Socket, 0o600); err != nil {
 		return err
 	}
-	hello := p.hello()
-	descriptor := Props("id", hello.ID, "name", hello.Name, "description", p.config.Description,
+	hello := config.hello()
+	descriptor := Props("id", hello.ID, "name", hello.Name, "description", config.Description,
 		"slop_version", hello.Version, "capabilities", hello.Capabilities,
 		"transport", Props("type", "unix", "path", l.Socket), "pid", os.Getpid())
 	return renameio.WriteFile(l.Descriptor, []byte(descriptor.Value()), 0o600,
 		renameio.WithTempDir(filepath.Dir(l.Descriptor)), renameio.WithStaticPermissions(0o600))
 }
 
-func (p *Provider) accept(ctx context.Context, l *Listener) {
+func (l *Listener) accept(ctx context.Context, serve func(io.ReadWriteCloser)) {
 	for {
 		conn, err := l.listener.Accept()
 		if err != nil {
@@ -70,7 +75,7 @@ func (p *Provider) accept(ctx context.Context, l *Listener) {
 		}
 		l.serving.Go(func() {
 			defer context.AfterFunc(ctx, func() { conn.Close() })()
-			p.Serve(conn)
+			serve(conn)
 		})
 	}
 }

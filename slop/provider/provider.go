@@ -79,8 +79,7 @@ type Provider struct {
 
 // New returns a provider. Until a tree is built or published, it serves a bare root.
 func New(config Config) *Provider {
-	config.Name = cmp.Or(config.Name, config.ID)
-	p := &Provider{config: config, root: Root(config.ID, config.Name), version: 1, sessions: map[*session]struct{}{}}
+	p := &Provider{config: config, root: Root(config.ID, config.hello().Name), version: 1, sessions: map[*session]struct{}{}}
 	p.Refresh()
 	return p
 }
@@ -128,9 +127,9 @@ func (p *Provider) Emit(name string, data any) {
 	}
 }
 
-func (p *Provider) hello() slop.Hello {
+func (c *Config) hello() slop.Hello {
 	return slop.Hello{
-		ID: p.config.ID, Name: p.config.Name, Version: "0.1", // every generation announces 0.1
+		ID: c.ID, Name: cmp.Or(c.Name, c.ID), Version: "0.1", // every generation announces 0.1
 		Capabilities: []string{"state", "patches", "affordances", "attention", "windowing", "async", "content_refs"},
 	}
 }

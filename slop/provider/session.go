@@ -64,7 +64,7 @@ func (p *Provider) serve(t transport) {
 	s := &session{Provider: p, transport: t, queued: make(chan struct{}, 1), subscriptions: map[string]*subscription{}}
 	p.mu.Lock()
 	p.sessions[s] = struct{}{}
-	s.send(message{Type: "hello", Provider: new(p.hello())})
+	s.send(message{Type: "hello", Provider: new(p.config.hello())})
 	p.mu.Unlock()
 
 	var writer sync.WaitGroup
