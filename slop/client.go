@@ -62,7 +62,8 @@ type answer struct {
 }
 
 // Connect takes over conn, and returns once the app's tree has arrived. The
-// context bounds only that wait.
+// context bounds only that wait. After an error the Client is already hanging
+// up, and is good only for Close, which waits for that.
 func Connect(ctx context.Context, conn Conn) (*Client, error) {
 	c := &Client{
 		conn: conn, closed: make(chan struct{}), outbox: make(chan []byte), greeted: make(chan struct{}),
@@ -79,10 +80,9 @@ func Connect(ctx context.Context, conn Conn) (*Client, error) {
 		err = fmt.Errorf("no snapshot: %w", err)
 	}
 	if err != nil {
-		c.end(err) // the caller need not wait while the app hangs up
-		return nil, err
+		c.end(err)
 	}
-	return c, nil
+	return c, err
 }
 
 // Hello returns the app's introduction.
