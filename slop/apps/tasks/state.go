@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	maxText  = 4000 // characters
 	maxLabel = 80
+	// MaxText bounds each text of a task, in characters.
+	MaxText = 4000
 	// MaxResultBytes bounds a result, which is saved and sent with every snapshot.
 	MaxResultBytes = 64 << 10
 )
@@ -61,7 +62,7 @@ func (s *State[D]) Fail(why string) { s.Status, s.Error = Failed, why }
 func (s *State[D]) tidy() {
 	s.Label = Clip(s.Label, maxLabel)
 	for _, text := range []*string{&s.Message, &s.Milestone, &s.Decision, &s.Question, &s.Error} {
-		*text = Clip(*text, maxText)
+		*text = Clip(*text, MaxText)
 	}
 	for keep := MaxResultBytes; len(s.Result) > MaxResultBytes; {
 		keep = keep * 3 / 4 // quoting makes a text longer

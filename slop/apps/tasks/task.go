@@ -135,13 +135,13 @@ func (t *Task[D]) changed() {
 // and return provider.Accepted.
 func (t *Task[D]) Continue(begin Step[D]) (provider.Reply, error) {
 	h := t.hub
+	t.halt()
 	h.mu.Lock()
 	err, ended := h.checkRoom(), t.state.Status.Ended()
 	h.mu.Unlock()
 	if err != nil && ended {
 		return provider.Reply{}, err
 	}
-	t.halt()
 	err = t.launch(func(ctx context.Context, t *Task[D]) error {
 		if err := begin(ctx, t); err != nil {
 			return err
