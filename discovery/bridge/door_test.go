@@ -72,7 +72,9 @@ func TestWithATokenEveryClientMustPresentIt(t *testing.T) {
 	t.Parallel()
 	b := start(t, Config{Token: "s3cret"})
 	for _, header := range []http.Header{
-		nil, {"Origin": {extensionOrigin}}, {"Authorization": {"Bearer s3cret"}},
+		nil,
+		{"Origin": {extensionOrigin}},
+		{"Authorization": {"Bearer s3cret"}},
 		offer("slop.bearer"), offer("s3cret"), offer("slop.bearer, s3cre"), offer("slop.bearer, s3cret2"), offer("slop.bearer, guess, s3cret"),
 	} {
 		if got, _ := answer(t, b.port, bridgePath, header); got != http.StatusUnauthorized {

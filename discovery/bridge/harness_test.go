@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -57,17 +58,29 @@ func patient(t *testing.T) context.Context {
 
 func listen(t *testing.T, port int) (net.Listener, int) {
 	t.Helper()
+	if port == 0 {
+		port = freePort(t)
+	}
 	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
 	must(t, err)
 	t.Cleanup(func() { listener.Close() })
-	return listener, listener.Addr().(*net.TCPAddr).Port
+	return listener, port
 }
 
+var portsTried atomic.Int64
+
+// freePort stays below the ports that the system hands out, because a test may leave its port free for a while.
 func freePort(t *testing.T) int {
 	t.Helper()
-	listener, port := listen(t, 0)
-	listener.Close()
-	return port
+	for range 100 {
+		port := 20_000 + (os.Getpid()*499+int(portsTried.Add(1)))%10_000
+		if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
+			listener.Close()
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return 0
 }
 
 // A record is a list of texts that several goroutines add to.
@@ -170,7 +183,11 @@ func inBothRoles(t *testing.T, test func(*testing.T, *running), adjust ...func(*
 	t.Parallel()
 	t.Run("hosting", func(t *testing.T) {
 		t.Parallel()
-		test(t, start(t, Config{}, adjust...))
+		b := start(t, Config{}, adjust...)
+		if status := b.Status(); status.Role != RoleHosting {
+			t.Fatalf("status %+v", status)
+		}
+		test(t, b)
 	})
 	t.Run("joined", func(t *testing.T) {
 		t.Parallel()
