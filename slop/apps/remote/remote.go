@@ -127,7 +127,7 @@ func (c *Client) Do(ctx context.Context, r Request, answer any) error {
 	case len(body) > MaxBodyBytes:
 		return c.tooLarge("an answer")
 	case answer != nil && json.Unmarshal(body, answer, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) != nil:
-		return fmt.Errorf(`%s did not answer %s with the JSON expected: check the app's "url"`, c.server, r.Path)
+		return fmt.Errorf(`%s did not answer %s with %w: check the app's "url"`, c.server, r.Path, ErrUnexpected)
 	}
 	return nil
 }
