@@ -12,6 +12,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"time"
 
 	"openclaw-slop/slop"
 	"openclaw-slop/slop/apps"
@@ -54,6 +55,15 @@ type app struct {
 	server        server
 	catalog       *catalog
 	callbackToken string
+
+	// grace is how long a hitl or terminal event waits for its run to pause or
+	// end. The chat is then woken once, with the gate or the final values.
+	grace time.Duration
+	// patience is how long the server may be out of reach before a running task
+	// gives up. A task at a gate never does.
+	patience time.Duration
+	// gateInterval is how soon a gate that was answered elsewhere is noticed.
+	gateInterval time.Duration
 }
 
 // New is the app's apps.Constructor. The app is also an apps.Receiver.
@@ -65,7 +75,10 @@ func New(options apps.Options) (apps.App, error) {
 	if options.CallbackToken != strings.TrimSpace(options.CallbackToken) {
 		return nil, errors.New("the callbackToken must not begin or end with white space, which a header cannot carry")
 	}
-	a := &app{server: server{client}, callbackToken: options.CallbackToken}
+	a := &app{
+		server: server{client}, callbackToken: options.CallbackToken,
+		grace: 5 * time.Second, patience: 15 * time.Minute, gateInterval: time.Minute,
+	}
 	a.Hub = tasks.NewHub(options, tasks.Config[flow]{
 		Name: name, Version: 1, Handle: a.dispatch, Work: a.work, Cancel: a.cancel, Show: show, Act: a.act,
 	})

@@ -6,16 +6,12 @@ import (
 	"hash/crc32"
 	"slices"
 	"strings"
-	"time"
 
 	"openclaw-slop/slop"
 	"openclaw-slop/slop/apps/tasks"
 )
 
 const (
-	// grace is how long a hitl or terminal event waits for its run to pause or
-	// end. The chat is then woken once, with the gate or the final values.
-	grace = 5 * time.Second
 	// maxAnnounced is how many decisions and questions are kept from waking twice.
 	maxAnnounced = 256
 	// maxDelta is how much of a node's update its milestone shows, in characters.
@@ -156,7 +152,7 @@ func (a *app) heed(ctx context.Context, t *task) {
 			return
 		}
 		f := t.State().Data
-		if !sleep(ctx, grace) {
+		if !sleep(ctx, a.grace) {
 			return
 		}
 		var thread threadState

@@ -17,15 +17,8 @@ import (
 	"openclaw-slop/slop/apps/tasks"
 )
 
-const (
-	// patience is how long a server may be out of reach before a running task
-	// gives up. A task at a gate never does.
-	patience = 15 * time.Minute
-	// gateInterval is how soon a gate that was answered elsewhere is noticed.
-	gateInterval = time.Minute
-	// lostContact begins the message of a task whose server does not answer.
-	lostContact = "Lost contact, and trying again: "
-)
+// lostContact begins the message of a task whose server does not answer.
+const lostContact = "Lost contact, and trying again: "
 
 var errNeverBegan = errors.New("the run never began, and was not sent again: dispatch it anew")
 
@@ -38,8 +31,12 @@ func (a *app) work(ctx context.Context, t *task) error {
 	heeding.Go(func() { a.heed(ctx, t) })
 
 	pause := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 2, MaxInterval: 10 * time.Second, RandomizationFactor: 0.2}
-	for heard := time.Now(); ; {
+	var lost time.Time // since when the server has not answered
+	for {
 		err := a.follow(ctx, t)
+		if lost.IsZero() {
+			lost = time.Now()
+		}
 		_, tooLarge := errors.AsType[*slop.LimitError](err)
 		wait := pause.NextBackOff()
 		switch {
@@ -50,11 +47,11 @@ func (a *app) work(ctx context.Context, t *task) error {
 		case remote.Status(err) == http.StatusNotFound:
 			return errors.New("outcome unknown: the server no longer has the task's thread")
 		case len(t.State().Data.Gates) > 0:
-			heard, wait = time.Now(), gateInterval
+			lost, wait = time.Time{}, a.gateInterval
 			pause.Reset()
 		case err == nil:
-			heard = time.Now()
-		case tooLarge || time.Since(heard) > patience:
+			lost = time.Time{}
+		case tooLarge || time.Since(lost) > a.patience:
 			return fmt.Errorf("outcome unknown: %w", err)
 		default:
 			t.Update(func(s *state) { s.Message = lostContact + err.Error() })

@@ -86,9 +86,9 @@ func (s server) createRun(ctx context.Context, thread, assistant string, metadat
 }
 
 type run struct {
-	ID      string    `json:"run_id"`
-	Status  string    `json:"status"`
-	Created time.Time `json:"created_at"`
+	ID      string `json:"run_id"`
+	Status  string `json:"status"`
+	Created string `json:"created_at"` // ISO 8601, which sorts as text
 }
 
 func (r run) active() bool { return r.Status == "pending" || r.Status == "running" }
@@ -98,7 +98,7 @@ func (s server) latestRun(ctx context.Context, thread string) (latest run, err e
 	var runs []run
 	err = s.Do(ctx, remote.Request{Path: threadPath(thread) + "/runs", Query: url.Values{"limit": {maxRuns}}}, &runs)
 	for _, r := range runs {
-		if !r.Created.Before(latest.Created) {
+		if r.Created >= latest.Created {
 			latest = r
 		}
 	}

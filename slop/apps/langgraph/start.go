@@ -89,6 +89,7 @@ func (a *app) cancel(ctx context.Context, t *task) error {
 		return err
 	}
 	t.Update(func(s *state) {
+		adopt(s, r)
 		if settle(s, r.Status, thread); !s.Status.Ended() {
 			s.Status = tasks.Cancelled // in the same step, or the gate would wake the chat
 		}
