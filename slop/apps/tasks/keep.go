@@ -120,3 +120,15 @@ func (h *Hub[D]) remove(match func(*Task[D]) bool) {
 		h.show(name)
 	}
 }
+
+// Unfinished returns the tasks of all chats that have not ended, oldest first.
+func (h *Hub[D]) Unfinished() (states []State[D]) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, t := range h.tasks {
+		if !t.state.Status.Ended() {
+			states = append(states, t.state)
+		}
+	}
+	return states
+}
