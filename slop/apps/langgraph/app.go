@@ -54,6 +54,7 @@ type app struct {
 	*tasks.Hub[flow]
 	server        server
 	catalog       *catalog
+	poller        *tasks.Poller
 	callbackToken string
 
 	// grace is how long a hitl or terminal event waits for its run to pause or
@@ -83,6 +84,7 @@ func New(options apps.Options) (apps.App, error) {
 		Name: name, Version: 1, Handle: a.dispatch, Work: a.work, Cancel: a.cancel, Show: show, Act: a.act,
 	})
 	a.catalog = newCatalog(options, a.server, a.Publish)
+	a.poller = tasks.NewPoller(a.catalog.read)
 	return a, nil
 }
 
@@ -92,12 +94,12 @@ func (a *app) Run(ctx context.Context) {
 	defer a.server.Close()
 	var listing sync.WaitGroup
 	defer listing.Wait()
-	listing.Go(func() { a.catalog.run(ctx) })
+	listing.Go(func() { a.poller.Run(ctx) })
 	a.Hub.Run(ctx)
 }
 
 func (a *app) Serve(chat string, stream io.ReadWriteCloser) {
-	defer a.catalog.watch()()
+	defer a.poller.Watch()()
 	a.Hub.Serve(chat, stream)
 }
 

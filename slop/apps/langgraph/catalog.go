@@ -18,11 +18,8 @@ import (
 )
 
 const (
-	// While a chat is connected the list is read again this often, and sooner after a failure.
-	listInterval  = time.Minute
-	retryInterval = 5 * time.Second
-	// firstListWait is how long a chat that connects waits for a list. After it the list comes as a patch.
-	firstListWait = 3 * time.Second
+	// listInterval is how often the list is read while a chat is connected.
+	listInterval = time.Minute
 
 	schemaReaders  = 4
 	maxSchemaBytes = 32 << 10
@@ -35,15 +32,13 @@ type catalog struct {
 	allowed []string // empty allows all
 	server  server
 	publish func(*slop.Node)
-	wanted  chan struct{} // asks run for a reading
+	retry   time.Duration // in place of listInterval after a failure
 
 	mu        sync.Mutex // guards the rest
 	workflows []workflow
 	schemas   map[string]slop.Value // by graph
 	status    string
 	failure   error
-	watchers  int
-	read      chan struct{} // closed and replaced when a reading ends
 }
 
 type workflow struct {
@@ -54,63 +49,18 @@ type workflow struct {
 func newCatalog(options apps.Options, s server, publish func(*slop.Node)) *catalog {
 	c := &catalog{
 		id: options.ID, allowed: options.AllowedWorkflows, server: s, publish: publish,
-		wanted: make(chan struct{}, 1), read: make(chan struct{}),
+		retry: 5 * time.Second,
 	}
 	c.update(func() { c.status = "connecting" })
 	return c
 }
 
-func (c *catalog) run(ctx context.Context) {
-	for {
-		pause := listInterval
-		if c.readAll(ctx) != nil {
-			pause = retryInterval
-		}
-		c.mu.Lock()
-		close(c.read)
-		c.read = make(chan struct{})
-		var due <-chan time.Time
-		if c.watchers > 0 {
-			due = time.After(pause)
-		}
-		c.mu.Unlock()
-		select {
-		case <-due:
-		case <-c.wanted:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// watch keeps the list fresh until stop is called.
-func (c *catalog) watch() (stop func()) {
-	c.mu.Lock()
-	c.watchers++
-	first, known, read := c.watchers == 1, c.schemas != nil && c.failure == nil, c.read
-	c.mu.Unlock()
-	if first || !known {
-		signal(c.wanted)
-	}
-	if !known {
-		select {
-		case <-read:
-		case <-time.After(firstListWait):
-		}
-	}
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.watchers--
-	}
-}
-
-// readAll shows the list before the schemas, which can take seconds.
-func (c *catalog) readAll(ctx context.Context) error {
+// read returns the pause until the next reading. It shows the list before the schemas, which can take seconds.
+func (c *catalog) read(ctx context.Context) time.Duration {
 	assistants, err := c.server.assistants(ctx)
 	if err != nil {
 		c.update(func() { c.status, c.failure = "unreachable", err })
-		return err
+		return c.retry
 	}
 	workflows := nameWorkflows(assistants)
 	c.update(func() { c.status, c.failure, c.workflows = "connected", nil, workflows })
@@ -135,7 +85,7 @@ func (c *catalog) readAll(ctx context.Context) error {
 		}
 		c.schemas = schemas
 	})
-	return nil
+	return listInterval
 }
 
 // nameWorkflows gives a graph's id to the assistant that the server made for
@@ -232,12 +182,4 @@ func asParameter(schema slop.Value) string {
 	}
 	nested := schema.Fields().With("$schema", "").With("$id", "").Value()
 	return strings.ReplaceAll(string(nested), `"$ref":"#`, `"$ref":"#/properties/input`)
-}
-
-// signal asks for something once, however often it is called meanwhile.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

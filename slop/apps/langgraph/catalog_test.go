@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"openclaw-slop/slop"
 	"openclaw-slop/slop/apps"
-	"openclaw-slop/slop/apps/apptest"
 )
 
 func typed(n *slop.Node) bool {
@@ -71,10 +71,11 @@ func TestAWrongURLOrTokenIsNamed(t *testing.T) {
 
 func TestAServerThatComesUpLaterIsFound(t *testing.T) {
 	f := prepare(t)
+	f.tune = func(a *app) { a.catalog.retry = 10 * time.Millisecond }
 	f.on("POST", "/search", answerWith(http.StatusBadGateway))
 	equal(t, f.start().chat.Node("/").Props.Get("server"), `"unreachable"`)
 	f.mend()
-	apptest.Connect(t, f.app, "other").Await("/workflows/review", typed)
+	f.chat.Await("/workflows/review", typed)
 	root := f.chat.Await("/", func(n *slop.Node) bool { return n.Props.Get("server") == `"connected"` })
 	equal(t, strings.Contains(string(root.Props.Value()), "error"), false)
 }

@@ -107,13 +107,13 @@ func (e event) apply(s *state) {
 		s.Milestone = e.Text
 	case e.Kind == "terminal":
 		f.Ending = &e
-		signal(f.noticed)
+		f.notice()
 	case !f.announce(e):
 	case e.Kind == "decision":
 		s.Decision = e.Text
 	case len(f.Gates) == 0:
 		f.Asking = e.Text
-		signal(f.noticed)
+		f.notice()
 	}
 }
 
@@ -142,7 +142,7 @@ func (a *app) heed(ctx context.Context, t *task) {
 	noticed := make(chan struct{}, 1)
 	t.Update(func(s *state) {
 		if s.Data.noticed = noticed; s.Data.Ending != nil || s.Data.Asking != "" {
-			signal(noticed)
+			s.Data.notice()
 		}
 	})
 	for {
@@ -168,5 +168,13 @@ func (a *app) heed(ctx context.Context, t *task) {
 				s.Status, s.Question, s.Data.Asking = tasks.Waiting, f.Asking, ""
 			}
 		})
+	}
+}
+
+// notice has the worker heed an event. Without a worker, the next one does.
+func (f *flow) notice() {
+	select {
+	case f.noticed <- struct{}{}:
+	default:
 	}
 }
