@@ -66,10 +66,15 @@ func dialSite(ctx context.Context, site *url.URL, token string) (slop.Conn, erro
 	if site.Scheme == "https" {
 		socket.Scheme = "wss" // SDKs say ws:// even behind TLS
 	}
-	if origin(socket) != origin(site) {
-		token = ""
+	if token == "" || origin(socket) == origin(site) {
+		return slop.DialWebSocket(ctx, socket.String(), token)
 	}
-	return slop.DialWebSocket(ctx, socket.String(), token)
+	conn, err := slop.DialWebSocket(ctx, socket.String(), "")
+	if _, refused := errors.AsType[*slop.RefusedError](err); refused {
+		return nil, fmt.Errorf("%s points to %s://%s, which was not given the token and refused us: if you trust it, make that the app's url",
+			wellKnownPath, socket.Scheme, socket.Host)
+	}
+	return conn, err
 }
 
 // origin tells apart the endpoints on one host.

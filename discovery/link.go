@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,8 @@ type Link struct {
 	client   *slop.Client
 	err      error              // why the last attempt or connection ended
 	attempts int                // that have ended
-	abandon  context.CancelFunc // ends the attempt or connection in hand
+	dialled  *App               // by the attempt or connection in hand
+	abandon  context.CancelFunc // ends that
 	changed  chan struct{}      // closed when an attempt ends
 }
 
@@ -67,7 +69,7 @@ func (r *Registry) Open(id, chat string) *Link {
 	key := keyOf(id, app, chat)
 	l := r.links[key]
 	if l == nil {
-		l = &Link{registry: r, key: key, app: app, hurry: make(chan struct{}, 1), changed: make(chan struct{}), abandon: func() {}}
+		l = &Link{registry: r, key: key, app: app, hurry: make(chan struct{}, 1), changed: make(chan struct{})}
 		l.life, l.end = context.WithCancelCause(r.life)
 		r.links[key] = l
 		if r.life.Err() == nil {
@@ -186,10 +188,13 @@ func (l *Link) retryNow() {
 func (l *Link) announce(app *App) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.app != nil && l.app.address != app.address {
+	l.app = app
+	if app.same(l.dialled) && l.status().Up { // the attempt was quicker than the news
+		return
+	}
+	if l.dialled != nil && l.dialled.address != app.address {
 		l.abandon()
 	}
-	l.app = app
 	l.retryNow()
 }
 
@@ -220,10 +225,10 @@ func (l *Link) connectAndHold() error {
 	ctx, abandon := context.WithCancel(l.life)
 	defer abandon()
 	l.mu.Lock()
-	l.abandon = abandon
+	app := l.registry.Catalog().Get(l.key.id)
+	l.dialled, l.abandon = app, abandon
 	l.mu.Unlock()
 
-	app := l.registry.Catalog().Get(l.key.id)
 	client, err := l.connect(ctx, app)
 	if err != nil && ctx.Err() != nil {
 		return err // those who wait are served by the attempt at the new address
@@ -269,7 +274,7 @@ func (l *Link) record(app *App, client *slop.Client, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if client != nil {
-		l.client = client
+		l.client, l.app = client, cmp.Or(l.app, app)
 	}
 	if app.same(l.registry.Catalog().Get(l.key.id)) {
 		select { // this attempt answers whoever asked for one meanwhile

@@ -76,17 +76,23 @@ const FoldersVariable = "OPENCLAW_SLOP_PROVIDERS"
 // StandardFolders returns where apps put their descriptors.
 func StandardFolders() []string {
 	if list := os.Getenv(FoldersVariable); list != "" {
-		folders := filepath.SplitList(list)
-		for i, folder := range folders {
-			folders[i] = filepath.Clean(folder) // as the watcher reports it
-		}
-		return folders
+		return filepath.SplitList(list)
 	}
 	folders := []string{"/tmp/slop/providers"}
 	if home, err := os.UserHomeDir(); err == nil {
 		folders = slices.Insert(folders, 0, filepath.Join(home, ".slop", "providers"))
 	}
 	return folders
+}
+
+// tidy spells each folder once, as the watcher reports it.
+func tidy(folders []string) (tidied []string) {
+	for _, folder := range folders {
+		if path, err := filepath.Abs(folder); err == nil && folder != "" && !slices.Contains(tidied, path) {
+			tidied = append(tidied, path)
+		}
+	}
+	return tidied
 }
 
 // A Registry is the live catalog and the connections. It is safe for concurrent use.
@@ -112,6 +118,7 @@ type Registry struct {
 
 // Start reads the folders and begins to watch them. The caller must Close the Registry.
 func Start(config Config, log zerolog.Logger) *Registry {
+	config.Folders = tidy(config.Folders)
 	r := &Registry{config: config, log: log, links: map[linkKey]*Link{}, failures: map[string]failure{}}
 	r.life, r.stop = context.WithCancel(context.Background())
 	r.bridge = bridge.New(config.Bridge, log, func() { r.publish(false) })
@@ -175,24 +182,26 @@ func (r *Registry) publish(rescan bool) *Catalog {
 }
 
 func (a *App) same(b *App) bool {
-	return a == b || a != nil && b != nil && a.ID == b.ID && a.Name == b.Name && a.address == b.address && a.edition == b.edition
+	return a == b || a != nil && b != nil && a.ID == b.ID && a.Name == b.Name &&
+		a.Description == b.Description && a.address == b.address && a.edition == b.edition
 }
 
 func (r *Registry) assemble() *Catalog {
 	c := &Catalog{Apps: slices.Clone(r.configured.Apps), Rejects: slices.Clone(r.configured.Rejects)}
+	const byConfiguration = "the configuration"
 	claimedBy := map[string]string{}
 	for _, configured := range r.config.Apps {
-		claimedBy[configured.ID] = "the configuration"
+		claimedBy[configured.ID] = byConfiguration
 	}
 	for _, f := range r.scanner.found {
 		switch other, claimed := claimedBy[f.reject.ID]; {
-		case f.app == nil && claimed: // such as a stdio descriptor whose command has been allowed
+		case other == byConfiguration: // such as a stdio descriptor whose command has been allowed
 		case f.app == nil:
 			c.Rejects = append(c.Rejects, f.reject)
 		case !claimed:
 			claimedBy[f.app.ID] = f.reject.Source
 			c.Apps = append(c.Apps, f.app)
-		case other != "the configuration":
+		default:
 			c.Rejects = append(c.Rejects, f.reject.because("its id is already taken by "+other+": give it another, or delete one of the files"))
 		}
 	}
@@ -204,7 +213,8 @@ func (r *Registry) assemble() *Catalog {
 	c.Apps = slices.DeleteFunc(c.Apps, func(a *App) bool { return r.Hides(a.ID) })
 	c.Rejects = slices.DeleteFunc(c.Rejects, func(reject Reject) bool {
 		stem := strings.TrimSuffix(filepath.Base(reject.Source), ".json")
-		return r.Hides(reject.ID) || reject.ID == "" && r.Hides(stem)
+		return r.Hides(reject.ID) || reject.ID == "" && r.Hides(stem) ||
+			reject.Exited && claimedBy[reject.ID] != "" // an earlier run of an app that is running
 	})
 	slices.SortFunc(c.Apps, func(a, b *App) int { return strings.Compare(a.ID, b.ID) })
 	return c

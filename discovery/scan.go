@@ -9,10 +9,15 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
-// maxDescriptors bounds one folder.
-const maxDescriptors = 2000
+const (
+	// maxDescriptors bounds one folder.
+	maxDescriptors = 2000
+	// clockTick is how long a file may change again without its time showing it.
+	clockTick = 50 * time.Millisecond
+)
 
 // A finding is one descriptor file. Without an app, the reject says why.
 type finding struct {
@@ -30,7 +35,7 @@ type scanner struct {
 }
 
 func (s *scanner) scan(folders []string) {
-	known := s.parsed
+	known, began := s.parsed, time.Now()
 	s.found, s.parsed = s.found[:0], make(map[string]finding, len(known))
 	for _, folder := range folders {
 		paths, err := descriptorPaths(folder)
@@ -46,7 +51,9 @@ func (s *scanner) scan(folders []string) {
 			if !ok || err != nil || !unchanged(f.file, info) {
 				f = readFinding(path)
 			}
-			s.parsed[path] = f
+			if f.file != nil && began.Sub(f.file.ModTime()).Abs() > clockTick {
+				s.parsed[path] = f
+			}
 			s.found = append(s.found, f.ifAlive())
 		}
 	}
@@ -69,7 +76,7 @@ func descriptorPaths(folder string) ([]string, error) {
 }
 
 func unchanged(a, b fs.FileInfo) bool {
-	if a == nil || !os.SameFile(a, b) {
+	if !os.SameFile(a, b) {
 		return false
 	}
 	x, y := a.Sys().(*syscall.Stat_t), b.Sys().(*syscall.Stat_t)

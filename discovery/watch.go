@@ -70,16 +70,24 @@ func (r *Registry) concerns(path string) bool {
 // renewWatches watches each folder and its parent, from the top down so that
 // nothing slips in between. A folder that was deleted has lost its watch.
 func (r *Registry) renewWatches(watcher *fsnotify.Watcher) {
+	var needed []string
+	watch := func(folder string) bool {
+		needed = append(needed, folder)
+		return watcher.Add(folder) == nil // the poll stands in for any watch that fails
+	}
 	for _, providers := range r.config.Folders {
 		parent := filepath.Dir(providers)
-		above := filepath.Dir(parent) // the home folder or /tmp, too busy to watch longer than needed
+		// Above is the home folder or /tmp, too busy to watch longer than needed.
 		// kqueue would open every file in it, so there the poll finds a new parent.
-		if watcher.Add(parent) != nil && runtime.GOOS == "linux" {
-			_ = watcher.Add(above) // the poll stands in for any watch that fails
+		if !watch(parent) && runtime.GOOS == "linux" {
+			watch(filepath.Dir(parent))
+			watch(parent)
 		}
-		if watcher.Add(parent) == nil {
-			_ = watcher.Remove(above)
-			_ = watcher.Add(providers)
+		watch(providers)
+	}
+	for _, folder := range watcher.WatchList() {
+		if !slices.Contains(needed, folder) {
+			_ = watcher.Remove(folder) // it may be gone already
 		}
 	}
 }

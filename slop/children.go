@@ -46,6 +46,9 @@ type locator struct {
 	keys map[string]uint32
 }
 
+// twins is a locator's key for an id that several children have. No run has it.
+const twins = 0
+
 var tagSeed = maphash.MakeSeed()
 
 func tagOf(id string) byte { return byte(maphash.String(tagSeed, id)) }
@@ -135,22 +138,30 @@ func (c *Children) find(id string) (place, bool) {
 	}
 	tag := tagOf(id)
 	if key, ok := c.locator.get(id); ok {
-		if r := slices.IndexFunc(c.runs, func(r keyedRun) bool { return r.key == key }); r >= 0 {
-			if i := c.runs[r].search(id, tag); i >= 0 {
+		if r := c.runWith(key); r >= 0 {
+			if i := c.runs[r].search(id, tag, 0); i >= 0 {
 				return place{r, i}, true
 			}
 		}
 	}
 	for r := range c.runs {
-		if i := c.runs[r].search(id, tag); i >= 0 {
+		if i := c.runs[r].search(id, tag, 0); i >= 0 {
 			return place{r, i}, true
 		}
 	}
 	return place{}, false
 }
 
-func (r *run) search(id string, tag byte) int {
-	for i := 0; ; i++ {
+// runWith returns the index of the run with this key, or -1.
+func (c *Children) runWith(key uint32) int {
+	if i := int(key) - 1; i >= 0 && i < len(c.runs) && c.runs[i].key == key { // until runs come or go
+		return i
+	}
+	return slices.IndexFunc(c.runs, func(r keyedRun) bool { return r.key == key })
+}
+
+func (r *run) search(id string, tag byte, from int) int {
+	for i := from; ; i++ {
 		skip := bytes.IndexByte(r.tags[i:], tag)
 		if skip < 0 {
 			return -1
@@ -159,6 +170,19 @@ func (r *run) search(id string, tag byte) int {
 			return i
 		}
 	}
+}
+
+func newLocator(c *Children, lineage epoch) *locator {
+	keys := make(map[string]uint32, c.length)
+	for _, r := range c.runs {
+		for _, n := range r.nodes {
+			distinct := len(keys)
+			if keys[n.ID] = r.key; len(keys) == distinct {
+				keys[n.ID] = twins
+			}
+		}
+	}
+	return &locator{lineage: lineage, keys: keys}
 }
 
 func (l *locator) get(id string) (uint32, bool) {
@@ -177,8 +201,10 @@ func (l *locator) set(key uint32, nodes ...*Node) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, n := range slices.Backward(nodes) { // of twins, the first counts
-		l.keys[n.ID] = key
+	for _, n := range nodes {
+		if old, ok := l.keys[n.ID]; !ok || old != twins {
+			l.keys[n.ID] = key
+		}
 	}
 }
 

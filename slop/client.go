@@ -5,13 +5,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // AnswerTimeout is how long an app may take to send a snapshot, or to read a request.
@@ -21,7 +21,6 @@ var (
 	// ErrOutcomeUnknown marks a request that was sent and not answered. It may have run.
 	ErrOutcomeUnknown = errors.New("outcome unknown")
 
-	errHungUp   = errors.New("the app closed the connection")
 	errClosed   = errors.New("the connection was closed")
 	errNotRead  = errors.New("the app stopped reading")
 	errNoAnswer = fmt.Errorf("the app sent no state for %v", AnswerTimeout)
@@ -58,7 +57,8 @@ type Client struct {
 // An answer is a message that bears the id of one of our requests.
 type answer struct {
 	message
-	task *Task
+	task       *Task
+	unreadable error // the message broke off after its id
 }
 
 // Connect takes over conn, and returns once the app's tree has arrived. The
@@ -121,106 +121,6 @@ func (c *Client) survive() {
 	}
 }
 
-func (c *Client) receiveAll() {
-	defer c.survive()
-	var (
-		d       = new(decoder)
-		m       message
-		limited limitedReader
-	)
-	for {
-		r, err := c.conn.Receive()
-		if errors.Is(err, io.EOF) {
-			err = errHungUp
-		}
-		if err != nil {
-			c.end(err)
-			return
-		}
-		if c.life.Err() != nil {
-			continue // draining
-		}
-		limited = limitedReader{Reader: r}
-		err = d.read(&limited, &m)
-		if limited.count > largeMessage {
-			d = new(decoder) // lets go of its buffer
-		}
-		if tooLarge, ok := errors.AsType[*LimitError](err); ok {
-			c.end(tooLarge)
-		} else if err == nil {
-			c.handle(&m, limited.count)
-		} else if limited.first == '{' { // anything else is an app's stray print
-			c.lostMessage()
-		}
-	}
-}
-
-const largeMessage = 1 << 20
-
-type limitedReader struct {
-	io.Reader
-	count int
-	first byte
-}
-
-func (l *limitedReader) Read(p []byte) (int, error) {
-	n, err := l.Reader.Read(p)
-	if l.count == 0 && n > 0 {
-		l.first = p[0]
-	}
-	if l.count += n; l.count > MaxMessageBytes {
-		return 0, errMessageSize
-	}
-	return n, err
-}
-
-func (c *Client) handle(m *message, size int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.dispatch(m, size)
-}
-
-// dispatch ignores what is not ours: on the browser bridge we also hear other
-// consumers, and ourselves.
-func (c *Client) dispatch(m *message, size int) {
-	switch m.kind {
-	case "patch":
-		c.onPatch(m)
-	case "snapshot":
-		c.onSnapshot(m, size)
-		c.deliver(m)
-	case "result", "error":
-		c.onRefusal(m)
-		c.deliver(m)
-	case "event":
-		c.onEvent(m)
-	case "batch":
-		for i := range m.batch {
-			c.dispatch(&m.batch[i], size)
-		}
-	case "hello":
-		select {
-		case <-c.greeted:
-		default:
-			c.hello = m.hello()
-			close(c.greeted)
-		}
-	}
-}
-
-func (c *Client) deliver(m *message) {
-	waiter, ok := c.awaiting[m.id]
-	if !ok {
-		return
-	}
-	a := answer{message: *m}
-	if id := m.data.taskID(); m.status == "accepted" && id != "" {
-		a.task = c.follow(id, "") // here, so that the very next patch is seen
-	}
-	delete(c.awaiting, m.id)
-	waiter <- a
-}
-
 func (c *Client) sendAll() {
 	defer c.conn.Hangup()
 	stall := time.AfterFunc(AnswerTimeout, func() { c.end(errNotRead) })
@@ -231,7 +131,7 @@ func (c *Client) sendAll() {
 		case line := <-c.outbox:
 			stall.Reset(AnswerTimeout)
 			if err := c.conn.Send(line); err != nil {
-				c.end(err)
+				c.end(plainly(err))
 				return
 			}
 		case <-c.life.Done():
@@ -257,7 +157,7 @@ func (c *Client) newID() string { return c.idPrefix + strconv.FormatUint(c.lastI
 
 // send fails only if the request has not left.
 func (c *Client) send(ctx context.Context, r *Request) error {
-	line, err := json.Marshal(r, lenient, verbatim)
+	line, err := json.Marshal(r, lenient, verbatim, jsontext.EscapeForJS(true)) // Node's line reader splits at U+2028
 	switch {
 	case err != nil:
 		return err
@@ -282,13 +182,14 @@ func (c *Client) send(ctx context.Context, r *Request) error {
 func (c *Client) ask(ctx context.Context, r *Request) (a answer, sent bool, err error) {
 	waiter := make(chan answer, 1)
 	c.mu.Lock()
+	c.forgetRemovals()
 	c.awaiting[r.ID] = waiter
 	c.mu.Unlock()
 	if err = c.send(ctx, r); err == nil {
 		sent = true
 		select {
 		case a = <-waiter:
-			return a, true, nil
+			return a, true, a.unreadable
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		case <-c.Done():
@@ -298,7 +199,8 @@ func (c *Client) ask(ctx context.Context, r *Request) (a answer, sent bool, err 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(waiter) > 0 { // an app may answer and exit in one breath
-		return <-waiter, true, nil
+		a = <-waiter
+		return a, true, a.unreadable
 	}
 	delete(c.awaiting, r.ID)
 	return a, sent, err

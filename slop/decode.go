@@ -1,8 +1,8 @@
 package slop
 
 import (
-	"errors"
 	"hash/maphash"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -17,23 +17,28 @@ type decoder struct {
 	json   jsontext.Decoder
 	source strings.Reader
 
-	nodeCount int
-	recent    [512]string // short texts seen lately, shared instead of allocated again
-	members   Fields      // scratch
+	count   tally       // in the message or value in hand
+	recent  [512]string // short texts seen lately, shared instead of allocated again
+	members Fields      // scratch
 }
+
+type tally struct{ nodes, fields, ops, messages int }
 
 // maxSharedText is the longest text that is likely to repeat: a key, a type, a status.
 const maxSharedText = 24
-
-var errNotANode = errors.New("a node is not a JSON object")
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 func borrowDecoder(v Value) *decoder {
 	d := decoders.Get().(*decoder)
 	d.source.Reset(string(v))
-	d.json.Reset(&d.source, lenient)
+	d.reset(&d.source)
 	return d
+}
+
+func (d *decoder) reset(r io.Reader) {
+	d.json.Reset(r, lenient)
+	d.count = tally{}
 }
 
 func (d *decoder) release() {
@@ -77,15 +82,12 @@ func (d *decoder) text() (string, error) {
 // rawValue reads a value with its white space.
 func (d *decoder) rawValue() (Value, error) {
 	raw, err := d.json.ReadValue()
-	return Value(d.share(raw)), err
+	return Value(validUTF8(d.share(raw))), err
 }
 
 func (d *decoder) value() (Value, error) {
 	v, err := d.rawValue()
-	if strings.ContainsAny(string(v.ifKind('{')+v.ifKind('[')), " \t\r\n") {
-		v = v.compact()
-	}
-	return v, err
+	return v.compact(), err
 }
 
 // sequence calls each until the object or array that opens with start is read.
@@ -119,6 +121,9 @@ func (d *decoder) object(each func(name []byte) error) error {
 func (d *decoder) fields() (Fields, error) {
 	d.members = d.members[:0]
 	err := d.object(func(name []byte) error {
+		if d.count.fields++; d.count.fields > maxFields {
+			return errFieldCount
+		}
 		key := d.share(name)
 		value, err := d.value()
 		d.members = append(d.members, Field{key, value})
@@ -131,17 +136,13 @@ func (d *decoder) fields() (Fields, error) {
 	return slices.Clone(d.members), err
 }
 
-func (d *decoder) tree() (*Node, error) {
-	if d.json.PeekKind() != '{' {
-		return nil, errors.Join(errNotANode, d.json.SkipValue())
-	}
-	d.nodeCount = 0
-	return d.node(0)
-}
-
+// node returns nil for a value that is no object.
 func (d *decoder) node(depth int) (*Node, error) {
-	d.nodeCount++
-	if err := (footprint{nodes: d.nodeCount, depth: depth}).check(); err != nil {
+	if d.json.PeekKind() != '{' {
+		return nil, d.json.SkipValue()
+	}
+	d.count.nodes++
+	if err := (footprint{nodes: d.count.nodes, depth: depth}).check(); err != nil {
 		return nil, err
 	}
 	n := new(Node)
@@ -174,11 +175,10 @@ func (d *decoder) node(depth int) (*Node, error) {
 func (d *decoder) children(depth int) (*Children, error) {
 	var nodes []*Node
 	err := d.elements(func() error {
-		if d.json.PeekKind() != '{' {
-			return d.json.SkipValue()
-		}
 		child, err := d.node(depth)
-		nodes = append(nodes, child)
+		if child != nil {
+			nodes = append(nodes, child)
+		}
 		return err
 	})
 	if err != nil {

@@ -57,11 +57,14 @@ func diffNodes(changes *[]Change, path string, before, after *Node) {
 	for i, p := range now {
 		if partners[i] < 0 {
 			*changes = append(*changes, Change{Path: Join(path, p.node.ID), After: p.node, Position: p.position})
-		} else if was := old[partners[i]].node; was != p.node {
+		} else if was := old[partners[i]].node; !plainlySame(was, p.node) {
 			diffNodes(changes, Join(path, p.node.ID), was, p.node)
 		}
 	}
 }
+
+// plainlySame spares the many nodes that did not change the making of their paths.
+func plainlySame(a, b *Node) bool { return a == b || a.Children == b.Children && a.SameFields(b) }
 
 // pairPieces finds for each new piece its position among the old ones, or -1.
 func pairPieces(old, now []piece) (partners []int, taken []bool) {
@@ -115,6 +118,13 @@ func pieces(runs, others []keyedRun, position int) (out []piece) {
 	for _, r := range others {
 		shared[r.run] = true
 	}
+	count := len(runs)
+	for _, r := range runs {
+		if !shared[r.run] {
+			count += len(r.nodes)
+		}
+	}
+	out = make([]piece, 0, count)
 	for _, r := range runs {
 		if shared[r.run] {
 			out = append(out, piece{shared: r.run})

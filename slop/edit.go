@@ -1,6 +1,7 @@
 package slop
 
 import (
+	"errors"
 	"slices"
 	"sync/atomic"
 )
@@ -43,10 +44,7 @@ func (e editor) children(parent *Node) *Children {
 		c.locator = nil
 	}
 	if c.locator == nil && len(c.runs) > 1 {
-		c.locator = &locator{lineage: e.lineage, keys: make(map[string]uint32, c.length)}
-		for _, r := range slices.Backward(c.runs) {
-			c.locator.set(r.key, r.nodes...)
-		}
+		c.locator = newLocator(c, e.lineage)
 	}
 	parent.Children = c
 	return c
@@ -68,13 +66,33 @@ func (e editor) child(c *Children, at place) *Node {
 	return *slot
 }
 
-// has is Get for an editable list, whose locator is exact.
-func (e editor) has(c *Children, id string) bool {
-	if c.locator == nil {
-		return c.Get(id) != nil
+// find is Children.find for an editable list, whose locator is exact. Of two
+// children with one id, nobody can tell which the app means.
+func (e editor) find(c *Children, id string) (place, error) {
+	key, known := c.locator.get(id)
+	switch {
+	case len(c.runs) == 0 || c.locator != nil && !known:
+		return place{}, errNoTarget
+	case known && key == twins:
+		return place{}, errAmbiguous
 	}
-	_, ok := c.locator.get(id)
-	return ok
+	r, tag := 0, tagOf(id)
+	if known {
+		r = c.runWith(key)
+	}
+	i := c.runs[r].search(id, tag, 0)
+	switch {
+	case i < 0:
+		return place{}, errNoTarget
+	case !known && c.runs[r].search(id, tag, i+1) >= 0:
+		return place{}, errAmbiguous
+	}
+	return place{r, i}, nil
+}
+
+func (e editor) has(c *Children, id string) bool {
+	_, err := e.find(c, id)
+	return !errors.Is(err, errNoTarget)
 }
 
 func (e editor) insert(c *Children, position int, n *Node) {

@@ -3,9 +3,12 @@ package slop
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 )
+
+var errNameless = errors.New("the app gave this node, or one above it, an empty id, so an action could reach the wrong node")
 
 // A Result is an app's word that an action succeeded, or has begun.
 type Result struct {
@@ -18,6 +21,9 @@ type Result struct {
 // failed, and wraps ErrOutcomeUnknown if the action was sent and not answered.
 // After any other error, nothing was sent.
 func (c *Client) Invoke(ctx context.Context, at Place, action string, params Value, caller *Caller) (Result, error) {
+	if at.nameless {
+		return Result{}, errNameless
+	}
 	path := cmp.Or(at.route, "/")
 	if own := "/" + c.hello.ID; c.hello.ID != "" && strings.HasPrefix(path, own+"/") {
 		path = own + path // SDKs strip their own id once from the front

@@ -9,6 +9,12 @@ const (
 	MaxNodes        = 1_000_000
 	MaxDepth        = 256
 
+	// A message of tiny parts would take many times its size in memory.
+	maxOps        = MaxNodes
+	maxFields     = 10 * MaxNodes
+	maxBatch      = 100_000
+	maxBatchDepth = 8
+
 	// MaxLineBytes bounds a request on a socket or pipe: past it the Go SDK
 	// stops reading and the Python SDK hangs up.
 	MaxLineBytes = 64<<10 - 1
@@ -32,6 +38,10 @@ var (
 	errTreeSize    = &LimitError{"the app's tree", MaxTreeBytes >> 20, "MiB"}
 	errNodeCount   = &LimitError{"the app's tree", MaxNodes, "nodes"}
 	errDepth       = &LimitError{"the nesting of the app's tree", MaxDepth, "levels"}
+	errOpCount     = &LimitError{"a message from the app", maxOps, "ops"}
+	errFieldCount  = &LimitError{"the app's tree", maxFields, "properties"}
+	errBatchLength = &LimitError{"a batch from the app", maxBatch, "messages"}
+	errBatchDepth  = &LimitError{"the nesting of a batch", maxBatchDepth, "levels"}
 )
 
 // footprint is what a tree costs to keep.

@@ -2,7 +2,6 @@ package slop
 
 import (
 	"cmp"
-	"io"
 	"strings"
 )
 
@@ -69,20 +68,20 @@ type message struct {
 	batch        []message
 }
 
-// maxBatchDepth bounds batches within batches, which no provider sends.
-const maxBatchDepth = 8
-
-// read decodes one message into m, reusing its memory.
-func (d *decoder) read(r io.Reader, m *message) error {
-	d.json.Reset(r, lenient)
+// read decodes the next message into m, reusing its memory. After an error, m
+// holds what came before the fault.
+func (d *decoder) read(m *message) error {
 	clear(m.ops)
 	*m = message{ops: m.ops[:0]}
 	return d.message(m, 0)
 }
 
 func (d *decoder) message(m *message, depth int) error {
-	if depth > maxBatchDepth {
-		return &LimitError{"the nesting of a batch", maxBatchDepth, "levels"}
+	switch d.count.messages++; {
+	case depth > maxBatchDepth:
+		return errBatchDepth
+	case d.count.messages > maxBatch:
+		return errBatchLength
 	}
 	return d.object(func(name []byte) (err error) {
 		switch string(name) {
@@ -102,7 +101,7 @@ func (d *decoder) message(m *message, depth int) error {
 				return d.op(&m.ops[len(m.ops)-1])
 			})
 		case "tree":
-			m.tree, err = d.tree()
+			m.tree, err = d.node(0)
 		case "provider":
 			m.provider, err = d.value()
 		case "status":
@@ -126,6 +125,9 @@ func (d *decoder) message(m *message, depth int) error {
 }
 
 func (d *decoder) op(op *Op) error {
+	if d.count.ops++; d.count.ops > maxOps {
+		return errOpCount
+	}
 	return d.object(func(name []byte) (err error) {
 		switch string(name) {
 		case "op":
@@ -136,8 +138,11 @@ func (d *decoder) op(op *Op) error {
 			op.Value, err = d.rawValue()
 		case "index":
 			var index Value
-			if index, err = d.value(); index.Kind() == '0' {
-				op.Index = new(index.Int())
+			index, err = d.value()
+			if position, ok := index.integer(); ok {
+				op.Index = &position
+			} else if index != Null {
+				op.Index = new(-1) // no position, rather than a guessed one
 			}
 		default:
 			err = d.json.SkipValue()

@@ -3,6 +3,7 @@ package slop
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -31,9 +32,9 @@ type mirror struct {
 
 	subscription     string
 	nextSubscription string // asked for; takes over with its snapshot
-	rereading        string // the id of a query for the whole tree
 	seq              int
 	version          Value
+	firstVersion     Value // the subscription's snapshot's
 	snapshotBytes    int
 	readAt           time.Time
 
@@ -68,33 +69,33 @@ var alreadyClosed = func() chan struct{} {
 
 func (c *Client) polled() bool { return !slices.Contains(c.hello.Capabilities, "patches") }
 
-func (m *mirror) advance() {
-	m.revision++
-	if m.changed != nil {
-		close(m.changed)
-		m.changed = nil
+func (c *Client) advance() {
+	c.revision++
+	if c.changed != nil {
+		close(c.changed)
+		c.changed = nil
 	}
-	m.observeTasks()
+	c.observeTasks()
 }
 
 func (c *Client) onSnapshot(m *message, size int) {
-	if m.id == "" || m.tree == nil {
-		return
-	}
-	switch m.id {
-	case c.nextSubscription, c.subscription:
+	switch {
+	case m.id == "":
+	case m.tree == nil:
+		if m.id == c.subscription {
+			c.fallBehind()
+		}
+	case m.id == c.nextSubscription || m.id == c.subscription:
 		if m.id == c.nextSubscription {
 			c.subscription, c.nextSubscription = m.id, ""
 		}
-		c.seq, c.version = m.seq.Int(), m.version
+		c.seq, c.version, c.firstVersion = m.seq.Int(), m.version, m.version
 		c.adopt(m.tree, m.seq.Kind() != '0', size)
-	case c.rereading:
-		// At another version, patches that are on their way would not fit it.
-		if !c.behind && m.version == c.version {
-			c.adopt(m.tree, c.tree.legacy, size)
-		} else if m.version.Int() > c.version.Int() {
-			signal(c.resync)
-		}
+	case c.behind || c.tree == nil || !strings.HasPrefix(m.id, c.idPrefix) || !strings.HasSuffix(m.id, wholeTree):
+	case m.version == c.version:
+		c.adopt(m.tree, c.tree.legacy, size)
+	default: // patches that are on their way would not fit it
+		signal(c.resync)
 	}
 }
 
@@ -121,14 +122,18 @@ func (c *Client) onPatch(m *message) {
 	if m.subscription != c.subscription || c.tree == nil || c.behind {
 		return
 	}
-	if !c.tree.legacy {
-		if m.seq.Int() != c.seq+1 {
-			c.fallBehind()
-			return
-		}
+	inTurn := c.tree.legacy || m.seq.Int() == c.seq+1
+	if inTurn {
 		c.seq++
 	}
-	nodes := c.tree.size.nodes
+	if c.predatesSnapshot(m.version) {
+		c.recheck() // in case the app's versions mean nothing
+		return
+	}
+	if !inTurn {
+		c.fallBehind()
+		return
+	}
 	if err := c.tree.Apply(m.ops); err != nil {
 		if tooLarge, ok := errors.AsType[*LimitError](err); ok {
 			c.end(tooLarge)
@@ -137,24 +142,21 @@ func (c *Client) onPatch(m *message) {
 		return
 	}
 	c.version = m.version
-	if c.tree.legacy && (c.tree.size.nodes > nodes || len(m.ops) > 1) {
-		c.mayHaveDrifted() // a legacy patch does not say where a child goes
+	if c.tree.legacy {
+		c.mayHaveDrifted() // it hides a new order, and a patch lost before it
 	}
 	c.advance()
+}
+
+func (m *mirror) predatesSnapshot(version Value) bool {
+	first, ok := m.firstVersion.integer()
+	own, alsoOK := version.integer()
+	return ok && alsoOK && own <= first
 }
 
 // onRefusal notices an error that ends our subscription.
 func (c *Client) onRefusal(m *message) {
 	if m.kind == "error" && m.id != "" && m.id == c.subscription {
-		c.fallBehind()
-	}
-}
-
-// lostMessage deals with a message that could not be read. It may have been a patch.
-func (c *Client) lostMessage() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.tree != nil {
 		c.fallBehind()
 	}
 }
@@ -177,7 +179,7 @@ func (m *mirror) onEvent(msg *message) {
 
 func clip(text string) string {
 	if len(text) > maxEventBytes {
-		return text[:maxEventBytes] + "…"
+		return strings.ToValidUTF8(text[:maxEventBytes], "") + "…"
 	}
 	return text
 }

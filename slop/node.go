@@ -1,6 +1,7 @@
 package slop
 
 import (
+	"errors"
 	"iter"
 	"slices"
 	"sync/atomic"
@@ -87,5 +88,12 @@ func (n *Node) appendJSON(out []byte) []byte {
 func ParseNode(v Value) (*Node, error) {
 	d := borrowDecoder(v)
 	defer d.release()
-	return d.tree()
+	switch n, err := d.node(0); {
+	case err != nil:
+		return nil, err
+	case n == nil:
+		return nil, errors.New("a node is not a JSON object")
+	default:
+		return n, nil
+	}
 }

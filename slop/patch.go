@@ -19,7 +19,7 @@ type Op struct {
 var (
 	errNoTarget  = errors.New("its target does not exist")
 	errAmbiguous = errors.New("its path has more than one reading")
-	errTwin      = errors.New("a child with that id exists")
+	errTwin      = errors.New("two children would share an id")
 	errMalformed = errors.New("it is malformed")
 )
 
@@ -79,7 +79,7 @@ func (t *Tree) apply(op *Op) error {
 			segment, deeper, onField = id, false, false
 		} else if n.Children != nil && n.Children.odd {
 			id, tail, readings := n.Children.oddReading(rest)
-			if readings > 1 || readings == 1 && onField && id == segment && !isField(firstSegment(tail)) {
+			if readings > 1 || readings == 1 && onField && (segment == "properties" || !isField(firstSegment(tail))) {
 				return errAmbiguous
 			}
 			if readings == 1 {
@@ -104,10 +104,10 @@ func (t *Tree) apply(op *Op) error {
 		if op.Op == "add" && !deeper {
 			return t.addChild(op, siblings, depth, &segment)
 		}
-		at, ok := siblings.find(segment)
+		at, err := t.edit.find(siblings, segment)
 		switch {
-		case !ok:
-			return errNoTarget
+		case err != nil:
+			return err
 		case !deeper:
 			return t.applyToChild(op, siblings, at, depth)
 		}

@@ -36,17 +36,9 @@ func (t *Tree) applyToField(op *Op, n *Node, depth int, field, pointer string, d
 	case "children":
 		return t.setChildren(op.Path, n, depth, value)
 	case "affordances":
-		value, err := t.setIn(n.Actions.JSON(), keys, op.Op, value)
-		if err == nil {
-			n.Actions = internActions(value)
-		}
-		return err
+		return t.setInActions(n, keys, op.Op, value)
 	default:
-		value, err := t.setIn(n.Content, keys, op.Op, value)
-		if err == nil {
-			n.Content = value.ifKind('{')
-		}
-		return err
+		return t.setInContent(n, keys, op.Op, value)
 	}
 }
 
@@ -93,12 +85,30 @@ func (t *Tree) setInFields(fields *Fields, keys []string, op string, value Value
 	return nil
 }
 
-func (t *Tree) setIn(old Value, keys []string, op string, value Value) (Value, error) {
-	value, err := edited(old, keys, op, value)
+func (t *Tree) setInActions(n *Node, keys []string, op string, value Value) error {
+	value, err := edited(cmp.Or(n.Actions.JSON(), "[]"), keys, op, value)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return value, t.resize(footprint{bytes: len(value) - len(old)})
+	actions := internActions(value)
+	if err := t.resize(footprint{bytes: len(actions.JSON()) - len(n.Actions.JSON())}); err != nil {
+		return err
+	}
+	n.Actions = actions
+	return nil
+}
+
+func (t *Tree) setInContent(n *Node, keys []string, op string, value Value) error {
+	value, err := edited(n.Content, keys, op, value)
+	if err != nil {
+		return err
+	}
+	content := value.ifKind('{')
+	if err := t.resize(footprint{bytes: len(content) - len(n.Content)}); err != nil {
+		return err
+	}
+	n.Content = content
+	return nil
 }
 
 func (t *Tree) setChildren(path string, n *Node, depth int, list Value) error {
@@ -139,18 +149,4 @@ func edited(container Value, keys []string, op string, value Value) (Value, erro
 		return Array(items), err
 	}
 	return "", errNoTarget
-}
-
-func (v Value) compact() Value {
-	if kind := v.Kind(); kind == '{' || kind == '[' {
-		v, _ = ParseValue(v)
-	}
-	return v
-}
-
-func (v Value) ifKind(kind byte) Value {
-	if v.Kind() != kind {
-		return ""
-	}
-	return v
 }

@@ -26,7 +26,8 @@ type Place struct {
 	Path string // as Join spells it
 	Node *Node
 
-	route string // as the app spells it; "" for the root
+	route    string // as the app spells it; "" for the root
+	nameless bool   // an id on the way is empty, so the app may take the route for another node's
 }
 
 // Root returns the place of a tree's root.
@@ -34,7 +35,7 @@ func Root(n *Node) Place { return Place{Path: "/", Node: n} }
 
 // Child returns the place of one of the node's children.
 func (p Place) Child(n *Node) Place {
-	return Place{Path: Join(p.Path, n.ID), Node: n, route: p.route + "/" + n.ID}
+	return Place{Path: Join(p.Path, n.ID), Node: n, route: p.route + "/" + n.ID, nameless: p.nameless || n.ID == ""}
 }
 
 // Lookup follows a path down from p, as far as it exists. It returns the last

@@ -21,6 +21,9 @@ const (
 	calmAfter = 10 * time.Second
 )
 
+// wholeTree ends the id of a query whose answer may replace the mirror, however late it comes.
+const wholeTree = "-all"
+
 // subscribe replaces the subscription, and with it the mirror.
 func (c *Client) subscribe(ctx context.Context) error {
 	select {
@@ -104,6 +107,15 @@ func (c *Client) mayHaveDrifted() {
 	}
 }
 
+// recheck has the tree read again whatever that costs. The caller holds c.mu.
+func (c *Client) recheck() {
+	if c.cheap() {
+		signal(c.reread)
+	} else {
+		signal(c.resync)
+	}
+}
+
 func (c *Client) cheap() bool {
 	return c.snapshotBytes <= cheapSnapshotBytes && c.tree.size.bytes <= cheapSnapshotBytes
 }
@@ -112,11 +124,7 @@ func (c *Client) readAgain(ctx context.Context) error {
 	if c.polled() { // one such provider ignores queries
 		return c.subscribe(ctx)
 	}
-	id := c.newID()
-	c.mu.Lock()
-	c.rereading = id
-	c.mu.Unlock()
-	_, _, err := c.ask(ctx, &Request{Type: "query", ID: id, Path: "/", Depth: new(-1)})
+	_, _, err := c.ask(ctx, &Request{Type: "query", ID: c.newID() + wholeTree, Path: "/", Depth: new(-1)})
 	return err
 }
 

@@ -94,7 +94,7 @@ func (t *Task) Close() {
 type followers struct {
 	tasks       []*Task
 	added       []TaskState // by the patch in hand
-	removed     []TaskState // lately, while a task or an answer was awaited
+	removed     []TaskState // by that patch, and by earlier ones while an answer was awaited
 	searchAgain bool        // the whole tree is new
 }
 
@@ -102,19 +102,24 @@ func (c *Client) onChild(path string, n *Node, added bool) {
 	switch {
 	case added && len(c.tasks) > 0:
 		c.added = append(c.added, TaskState{path, n})
-	case added:
-	case len(c.tasks) > 0 || len(c.awaiting) > 0:
+	case !added && len(c.tasks)+len(c.awaiting) > 0:
 		c.removed = append(c.removed[max(0, len(c.removed)-keptRemovals+1):], TaskState{path, n})
-	default:
+	}
+}
+
+// forgetRemovals keeps an earlier task's end from passing for that of a new one with its id.
+func (c *Client) forgetRemovals() {
+	if len(c.awaiting) == 0 {
 		c.removed = nil
 	}
 }
 
-func (m *mirror) observeTasks() {
-	for _, t := range m.tasks {
-		t.observe(m.tree.Root(), m.searchAgain, m.added, m.removed)
+func (c *Client) observeTasks() {
+	for _, t := range c.tasks {
+		t.observe(c.tree.Root(), c.searchAgain, c.added, c.removed)
 	}
-	m.added, m.searchAgain = nil, false
+	c.added, c.searchAgain = nil, false
+	c.forgetRemovals()
 }
 
 // observe notes the task's state in a new tree. It searches the whole tree

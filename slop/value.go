@@ -1,6 +1,7 @@
 package slop
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +30,14 @@ func ParseValue[Text ~string | ~[]byte](text Text) (Value, bool) {
 	if raw.Compact(lenient) != nil {
 		return "", false
 	}
-	return Value(raw), true
+	return Value(validUTF8(string(raw))), true
+}
+
+func validUTF8(text string) string {
+	if utf8.ValidString(text) { // much the faster test
+		return text
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // ValueOf encodes v. What JSON cannot hold, such as NaN, becomes null.
@@ -59,7 +67,7 @@ func (v Value) Text() string {
 	case v == Null:
 		return ""
 	case v.Kind() != '"':
-		return strings.ToValidUTF8(string(v), "\uFFFD")
+		return validUTF8(string(v))
 	}
 	if inner := string(v[1 : len(v)-1]); !strings.Contains(inner, `\`) && utf8.ValidString(inner) {
 		return inner
@@ -82,11 +90,36 @@ func (v Value) Float() (float64, bool) {
 
 // Int returns v if it is an integer, and otherwise 0.
 func (v Value) Int() int {
-	if v.Kind() != '0' {
-		return 0
-	}
-	n, _ := strconv.Atoi(string(v))
+	n, _ := v.integer()
 	return n
+}
+
+func (v Value) integer() (int, bool) {
+	if v.Kind() != '0' {
+		return 0, false
+	}
+	if n, err := strconv.Atoi(string(v)); err == nil {
+		return n, true
+	}
+	if f, ok := v.Float(); ok && f == math.Trunc(f) && math.Abs(f) <= 1<<53 { // Python writes 3.0
+		return int(f), true
+	}
+	return 0, false
+}
+
+func (v Value) ifKind(kind byte) Value {
+	if v.Kind() != kind {
+		return ""
+	}
+	return v
+}
+
+// compact drops the white space that Python puts into objects and arrays.
+func (v Value) compact() Value {
+	if kind := v.Kind(); (kind == '{' || kind == '[') && strings.ContainsAny(string(v), " \t\r\n") {
+		v, _ = ParseValue(v)
+	}
+	return v
 }
 
 // Fields returns the members of an object in order, and nil for any other value.

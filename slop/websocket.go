@@ -2,6 +2,7 @@ package slop
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -19,6 +20,8 @@ const (
 	silenceTimeout = 5 * pingInterval
 )
 
+var errSilent = fmt.Errorf("the app answered no ping for %v", silenceTimeout)
+
 // DialWebSocket connects to an app's URL, with the token as a bearer header if there is one.
 func DialWebSocket(ctx context.Context, url, token string) (Conn, error) {
 	header := http.Header{}
@@ -29,12 +32,7 @@ func DialWebSocket(ctx context.Context, url, token string) (Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &webSocketConn{socket: socket}
-	socket.SetPongHandler(func(string) error { return c.heard() })
-	ctx, stop := context.WithCancel(context.Background())
-	c.stopPings = stop
-	c.pinger.Go(func() { c.ping(ctx) })
-	return c, nil
+	return newWebSocketConn(socket), nil
 }
 
 // Upgrade opens a WebSocket with no Origin, proxy or redirect, and gives up as soon as ctx ends.
@@ -77,6 +75,14 @@ type webSocketConn struct {
 	pinger    sync.WaitGroup
 }
 
+func newWebSocketConn(socket *websocket.Conn) Conn {
+	ctx, stop := context.WithCancel(context.Background())
+	c := &webSocketConn{socket: socket, stopPings: stop}
+	socket.SetPongHandler(func(string) error { return c.heard() })
+	c.pinger.Go(func() { c.ping(ctx) })
+	return c
+}
+
 func (c *webSocketConn) heard() error {
 	return c.socket.SetReadDeadline(time.Now().Add(silenceTimeout))
 }
@@ -104,6 +110,12 @@ func (c *webSocketConn) Receive() (io.Reader, error) {
 		return nil, err
 	}
 	_, message, err := c.socket.NextReader()
+	if _, closed := errors.AsType[*websocket.CloseError](err); closed {
+		return nil, io.EOF
+	}
+	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
+		return nil, errSilent
+	}
 	return message, err
 }
 
