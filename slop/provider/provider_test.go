@@ -124,6 +124,11 @@ func TestResultsAndRefusals(t *testing.T) {
 		"code":"bad_request"`, "@", `"type":"invoke","id":"1","path":"/c/c/n","action":`))
 }
 
+func TestTooManyActions(t *testing.T) {
+	hang := "\n" + `> {"type":"invoke","id":"1","path":"/c/c/n","action":"hang"}`
+	converse(t, counter(false), strings.Repeat(hang, maxCalls+1)+"\ntoo many actions")
+}
+
 func TestQuery(t *testing.T) {
 	converse(t, counter(false), `
 		> {"type":"query","id":"q","depth":1}
@@ -155,6 +160,9 @@ func TestSlowConsumerIsDroppedAndDelaysNobody(t *testing.T) {
 	served := make(chan struct{})
 	go func() { p.Serve(theirs); close(served) }()
 	fmt.Fprintln(stuck, `{"type":"subscribe","id":"s"}`)
+	if _, err := stuck.Read(make([]byte, 1)); err != nil { // the writer is now stuck within hello
+		t.Fatal(err)
+	}
 	client := connect(t, slop.Pipe(p.Serve), nil)
 
 	p.mu.Lock()

@@ -14,8 +14,8 @@ import (
 const (
 	// maxBacklogBytes is how far a consumer may fall behind before it is disconnected.
 	maxBacklogBytes = 64 << 20
-	// maxCalls bounds the handlers of one consumer. Its further requests wait unread.
-	maxCalls = 256
+	// maxCalls bounds the handlers of one consumer. Waiting for a free one would hide its leaving.
+	maxCalls = 1024
 	// maxSubscriptions bounds what one consumer adds to the cost of a change.
 	maxSubscriptions = 256
 	// flushTimeout is how long a consumer that has hung up gets to read its last messages.
@@ -92,7 +92,8 @@ func (s *session) readAll() {
 			return
 		}
 		var r slop.Request
-		if err := json.Unmarshal(line, &r, jsontext.AllowInvalidUTF8(true)); err != nil || r.Type != "invoke" {
+		err = json.Unmarshal(line, &r, jsontext.AllowInvalidUTF8(true))
+		if err != nil || r.Type != "invoke" || len(slots) == maxCalls {
 			s.answer(&r, err)
 			continue
 		}
@@ -104,13 +105,15 @@ func (s *session) readAll() {
 	}
 }
 
-// answer deals with every request but an invoke.
+// answer deals with every request but an invoke that can be run.
 func (s *session) answer(r *slop.Request, unreadable error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case unreadable != nil:
 		s.refuse(r.ID, "bad_request", "cannot read the request: "+unreadable.Error())
+	case r.Type == "invoke":
+		s.refuse(r.ID, "conflict", "too many actions are under way: wait for one")
 	case r.Type == "subscribe":
 		s.subscribe(r)
 	case r.Type == "unsubscribe":

@@ -20,7 +20,10 @@ import (
 // lostContact begins the message of a task whose server does not answer.
 const lostContact = "Lost contact, and trying again: "
 
-var errNeverBegan = errors.New("the run never began, and was not sent again: dispatch it anew")
+var (
+	errNeverBegan = errors.New("the run never began, and was not sent again: dispatch it anew")
+	errForgotten  = errors.New("outcome unknown: the server no longer has the run")
+)
 
 // work follows a task's thread until the task ends.
 func (a *app) work(ctx context.Context, t *task) error {
@@ -42,10 +45,10 @@ func (a *app) work(ctx context.Context, t *task) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case errors.Is(err, errNeverBegan):
+		case errors.Is(err, errNeverBegan), errors.Is(err, errForgotten):
 			return err
 		case remote.Status(err) == http.StatusNotFound:
-			return errors.New("outcome unknown: the server no longer has the task's thread")
+			return errForgotten
 		case len(t.State().Data.Gates) > 0:
 			lost, wait = time.Time{}, a.gateInterval
 			pause.Reset()
@@ -69,10 +72,12 @@ func (a *app) follow(ctx context.Context, t *task) error {
 		return errNeverBegan
 	}
 	r, err := a.server.latestRun(ctx, f.Thread)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if r.ID == "" {
+	case r.ID == "" && f.Run != "":
+		return errForgotten
+	case r.ID == "":
 		return errNeverBegan
 	}
 	t.Update(func(s *state) { adopt(s, r) })

@@ -134,11 +134,14 @@ func TestOurRestart(t *testing.T) {
 
 func TestALostRunIsNeverASuccess(t *testing.T) {
 	for want, lose := range map[string]func(*fixture){
-		"no longer has the task's thread": func(f *fixture) { f.do(func() { clear(f.threads) }) },
-		"503":                             func(f *fixture) { f.on("GET", "", answerWith(http.StatusServiceUnavailable)) },
+		"no longer has": func(f *fixture) { f.do(func() { clear(f.threads) }) },
+		"has the run":   func(f *fixture) { f.do(func() { f.threads["th-1"].runs = nil }) },
+		"503":           func(f *fixture) { f.on("GET", "", answerWith(http.StatusServiceUnavailable)) },
 	} {
 		f := setUpWith(t, func(a *app) { a.patience = time.Millisecond })
-		task, _ := f.dispatch()
+		task, run := f.dispatch()
+		run.emit("updates", `{"a":null}`)
+		task.Await("milestone", "node:a")
 		lose(f)
 		f.dropStreams()
 		why := task.Await("status", "failed").Prop("error")
