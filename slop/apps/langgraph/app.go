@@ -9,9 +9,7 @@ package langgraph
 import (
 	"context"
 	"errors"
-	"io"
 	"strings"
-	"sync"
 	"time"
 
 	"openclaw-slop/slop"
@@ -54,7 +52,6 @@ type app struct {
 	*tasks.Hub[flow]
 	server        server
 	catalog       *catalog
-	poller        *tasks.Poller
 	callbackToken string
 
 	// grace is how long a hitl or terminal event waits for its run to pause or
@@ -82,26 +79,13 @@ func New(options apps.Options) (apps.App, error) {
 	}
 	a.Hub = tasks.NewHub(options, tasks.Config[flow]{
 		Name: name, Version: 1, Handle: a.dispatch, Work: a.work, Cancel: a.cancel, Show: show, Act: a.act,
+		Poll: func(ctx context.Context) time.Duration { return a.catalog.read(ctx) }, Stopped: client.Close,
 	})
 	a.catalog = newCatalog(options, a.server, a.Publish)
-	a.poller = tasks.NewPoller(a.catalog.read)
 	return a, nil
 }
 
 func (a *app) Description() string { return "Runs the workflows of a LangGraph server" }
-
-func (a *app) Run(ctx context.Context) {
-	defer a.server.Close()
-	var listing sync.WaitGroup
-	defer listing.Wait()
-	listing.Go(func() { a.poller.Run(ctx) })
-	a.Hub.Run(ctx)
-}
-
-func (a *app) Serve(chat string, stream io.ReadWriteCloser) {
-	defer a.poller.Watch()()
-	a.Hub.Serve(chat, stream)
-}
 
 // Check lists the workflows, because /info answers without a key.
 func (a *app) Check(ctx context.Context) error {

@@ -9,6 +9,7 @@
 //	Cancel  stops the work on the other side
 //	Show    adds properties and actions to a task's node
 //	Act     runs those actions; it may return task.Continue(…)
+//	Poll    keeps what the tree shows of the server fresh
 //
 // # What wakes the chat
 //

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -38,6 +39,12 @@ type Config[D any] struct {
 	Show func(State[D]) Extras
 	// Act runs an action that Show offers. A task's actions run one at a time.
 	Act func(ctx context.Context, task *Task[D], call provider.Call) (provider.Reply, error)
+
+	// Poll reads the app's server while a chat is connected. It publishes what
+	// it finds, and returns the pause until the next reading.
+	Poll func(context.Context) time.Duration
+	// Stopped is called last in Run, to free what the workers used.
+	Stopped func()
 }
 
 // A Step is something that an app does for a task.
@@ -48,6 +55,7 @@ type Hub[D any] struct {
 	config Config[D]
 	id     string
 	log    zerolog.Logger
+	poller *Poller // nil without Config.Poll
 
 	life    context.Context // ends when Run does
 	end     context.CancelFunc
@@ -80,6 +88,9 @@ func NewHub[D any](options apps.Options, config Config[D]) *Hub[D] {
 		root: provider.Root(options.ID, config.Name), chats: map[string]*chat{},
 	}
 	h.life, h.end = context.WithCancel(context.Background())
+	if config.Poll != nil {
+		h.poller = NewPoller(config.Poll)
+	}
 	h.load()
 	return h
 }
@@ -96,6 +107,9 @@ func (h *Hub[D]) Publish(root *slop.Node) {
 
 // Serve speaks SLOP with one chat until the stream ends.
 func (h *Hub[D]) Serve(name string, stream io.ReadWriteCloser) {
+	if h.poller != nil {
+		defer h.poller.Watch()()
+	}
 	h.mu.Lock()
 	c := h.chats[name]
 	if c == nil {

@@ -18,6 +18,12 @@ const (
 // prunes until ctx ends. It then stops the workers, and leaves their tasks for
 // the next run.
 func (h *Hub[D]) Run(ctx context.Context) {
+	if h.config.Stopped != nil {
+		defer h.config.Stopped()
+	}
+	if h.poller != nil {
+		h.workers.Go(func() { h.poller.Run(ctx) })
+	}
 	for _, t := range h.loaded {
 		t.acting.Lock()
 		if t.stop == nil { // else an action came first
