@@ -1,0 +1,164 @@
+package view
+
+import (
+	"slices"
+
+	"openclaw-slop/slop"
+)
+
+const (
+	// liftFrom is the number of rows from which a value that all have moves into the header.
+	liftFrom = 4
+
+	// moreColumn counts the children of a row that shows none. Its space keeps it apart from any hint.
+	moreColumn = "more children"
+)
+
+func (w *printer) table(t *table, depth int) {
+	w.header(t, depth, idPattern(t.rows[0].parent))
+	for _, row := range t.rows {
+		w.row(t, row, depth)
+		if len(row.children) == 0 {
+			continue
+		}
+		if !t.nested.headed {
+			w.header(t.nested, depth+1, "<path of the row above>/<id>")
+		}
+		for _, child := range row.children {
+			w.row(t.nested, child, depth+1)
+		}
+		w.more(row, depth+1)
+	}
+}
+
+// idPattern returns the path of any child of parent.
+func idPattern(parent string) string {
+	if parent == "/" {
+		parent = ""
+	}
+	path := string(appendPath(nil, parent+"/"))
+	if last := len(path) - 1; path[last] == '"' {
+		return path[:last] + `<id>"`
+	}
+	return path + "<id>"
+}
+
+// header writes what the rows have in common, and then the names of the columns.
+func (w *printer) header(t *table, depth int, pattern string) {
+	t.headed = true
+	w.newLine(depth)
+	w.kind(t.rows[0].node.Type)
+	w.write(pattern)
+	w.commonFacts(t)
+	w.commonActions(t)
+	t.counted = slices.ContainsFunc(t.rows, func(e *entry) bool { return len(e.children) == 0 && e.hidden() > 0 })
+	if t.counted {
+		w.write("  (" + moreColumn + ": connect_app with the row's path)")
+	}
+
+	w.newLine(depth)
+	w.write("id")
+	w.columnNames(t.props, false)
+	w.columnNames(t.hints, true)
+	if t.counted {
+		w.write("|" + moreColumn)
+	}
+	if t.lettered {
+		w.write("|actions")
+	}
+}
+
+func (w *printer) commonFacts(t *table) {
+	if len(t.rows) < liftFrom {
+		return
+	}
+	separator := " (all: "
+	lift := func(c columns, hint bool) {
+		for i := range c {
+			if len(c[i].first) > t.rows[0].limit ||
+				slices.ContainsFunc(t.rows, func(e *entry) bool { return c.valueIn(e.fields(hint), i) != c[i].first }) {
+				continue
+			}
+			w.out = append(appendKey(append(w.out, separator...), c[i].key, hint), '=')
+			w.out, _ = appendJSON(w.out, c[i].first, noLimit)
+			c[i].lifted, separator = true, ", "
+		}
+	}
+	lift(t.props, false)
+	lift(t.hints, true)
+	if separator == ", " {
+		w.write(")")
+	}
+}
+
+func (f *facts) fields(hint bool) slop.Fields {
+	if hint {
+		return f.hints
+	}
+	return f.props
+}
+
+func (w *printer) commonActions(t *table) {
+	first := t.rows[0].actions
+	t.lettered = slices.ContainsFunc(t.rows, func(e *entry) bool { return e.actions != first })
+	if !t.lettered {
+		if first != nil {
+			w.out = w.legend.appendSet(append(w.out, "  actions: "...), first, false)
+		}
+		return
+	}
+	w.write("  actions:")
+	written := map[*actionSet]bool{nil: true}
+	for _, e := range t.rows {
+		if !written[e.actions] {
+			written[e.actions] = true
+			w.out = w.legend.appendSet(append(w.out, ' '), e.actions, true)
+		}
+	}
+}
+
+func (w *printer) columnNames(c columns, hint bool) {
+	for _, col := range c {
+		if col.lifted {
+			continue
+		}
+		if w.write("|"); !hint && (col.key == "id" || col.key == "actions") {
+			w.write(propertiesField + ".")
+		}
+		w.out = appendKey(w.out, col.key, hint)
+	}
+}
+
+func (w *printer) row(t *table, e *entry, depth int) {
+	w.newLine(depth)
+	if id := slop.Segment(e.node.ID); id == "id" {
+		w.write(`"id"`) // or the row would read as a header
+	} else {
+		w.out = appendPath(w.out, id)
+	}
+	w.cells(t.props, e, false)
+	w.cells(t.hints, e, true)
+	if t.counted {
+		if w.write("|"); len(e.children) == 0 && e.hidden() > 0 {
+			w.out = appendInt(w.out, e.hidden())
+		}
+	}
+	if t.lettered {
+		if w.write("|"); e.actions != nil {
+			w.write(e.actions.letter)
+		}
+	}
+}
+
+func (w *printer) cells(c columns, e *entry, hint bool) {
+	out, fields := w.out, e.fields(hint)
+	for i := range c {
+		if !c[i].lifted {
+			out = append(out, '|')
+			if v := c.valueIn(fields, i); v != "" {
+				out = e.appendValue(out, slop.Field{Key: c[i].key, Value: v}, hint, appendCell)
+			}
+		}
+	}
+	w.out = out
+}
