@@ -64,8 +64,9 @@ type Bridge struct {
 
 // An uplink is our way to the bridge's host, who may be us.
 type uplink struct {
-	send         func(*frame) // never blocks
-	countsRelays bool         // our relay-close cannot silence another consumer
+	send func(*frame) // never blocks
+	// tidy marks a host like ours. It counts a relay's users, and says when an extension has left.
+	tidy bool
 }
 
 // New returns a Bridge that does nothing until it is Run. It calls changed,

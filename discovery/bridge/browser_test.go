@@ -115,6 +115,12 @@ func (e *extension) reload() {
 	})
 }
 
+// hanging returns the id of the call that the page has left unanswered.
+func (e *extension) hanging(t *testing.T) slop.Value {
+	t.Helper()
+	return slop.Value(e.await(t, "hang")).Fields().Get("message").Fields().Get("id")
+}
+
 func (e *extension) expectSubscriptions(t *testing.T, want int) {
 	t.Helper()
 	e.catchUp(t)

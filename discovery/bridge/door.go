@@ -21,10 +21,10 @@ import (
 
 const (
 	bearerProtocol = "slop.bearer"
-	// countsRelaysPing tells a client of ours that its relay-close is safe here.
+	// tidyPing tells a client like us that this host is tidy: see uplink.
 	// As a ping's payload, it goes unseen by all others.
-	countsRelaysPing = "counts-relays"
-	upgradeTimeout   = 5 * time.Second
+	tidyPing       = "tidy"
+	upgradeTimeout = 5 * time.Second
 )
 
 var extensionSchemes = []string{"chrome-extension", "moz-extension", "safari-web-extension"}
@@ -97,6 +97,6 @@ func (d *door) admit(w http.ResponseWriter, r *http.Request) {
 	m := &member{l.send}
 	d.hub.join(m)
 	defer d.hub.leave(m)
-	_ = socket.WriteControl(websocket.PingMessage, []byte(countsRelaysPing), time.Now().Add(upgradeTimeout)) // if it fails, so does run
+	_ = socket.WriteControl(websocket.PingMessage, []byte(tidyPing), time.Now().Add(upgradeTimeout)) // if it fails, so does run
 	l.run(r.Context(), func(f *frame) { d.hub.hear(m, f) })
 }

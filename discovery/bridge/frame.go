@@ -22,6 +22,7 @@ const (
 	maxKeyBytes = 8 << 10
 	// maxAnnouncementBytes bounds what a host keeps of each tab.
 	maxAnnouncementBytes = 16 << 10
+	maxBatchDepth        = 8
 )
 
 // lenient accepts the lone surrogates that JavaScript emits.
@@ -37,6 +38,7 @@ type frame struct {
 
 	raw     []byte
 	host    string // of Provider.URL
+	parts   []part // Message, or the messages of a batch
 	garbled bool   // a relayed message that cannot be read
 }
 
@@ -59,6 +61,7 @@ func parseFrame(raw []byte) *frame {
 		usable = !f.garbled
 	case typeRelay:
 		usable = f.garbled || f.Message.Kind() == '{'
+		f.garbled = f.garbled || !f.unpack(f.Message, 0)
 	}
 	if !usable || f.Key == "" || len(f.Key) > maxKeyBytes {
 		return nil
@@ -102,15 +105,37 @@ func relayFrame(key string, message slop.Value) *frame {
 	return (&frame{Type: typeRelay, Key: key, Message: jsontext.Value(message)}).encode()
 }
 
-// A heading is as much of a SLOP message as tells whose it is. Ids may be of any type.
-type heading struct {
+// A part is one SLOP message, read as far as tells whose it is. Ids may be of any type.
+type part struct {
 	Type         slop.Value `json:"type"`
 	ID           slop.Value `json:"id"`
 	Subscription slop.Value `json:"subscription"`
 	Provider     slop.Value `json:"provider"`
+	Messages     slop.Value `json:"messages"`
+
+	text []byte
 }
 
-func readHeading(message []byte) (h heading, err error) {
-	err = json.Unmarshal(message, &h, lenient)
-	return h, err
+func readPart(text []byte) (part, error) {
+	p := part{text: text}
+	err := json.Unmarshal(text, &p, lenient)
+	return p, err
+}
+
+// unpack opens batches, which may mix our messages with other consumers'.
+func (f *frame) unpack(message []byte, depth int) (readable bool) {
+	p, err := readPart(message)
+	if err != nil || depth > maxBatchDepth {
+		return false
+	}
+	if p.Type.Text() != "batch" {
+		f.parts = append(f.parts, p)
+		return true
+	}
+	for _, inner := range p.Messages.Items() {
+		if !f.unpack([]byte(inner), depth+1) {
+			return false
+		}
+	}
+	return true
 }

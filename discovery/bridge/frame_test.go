@@ -17,6 +17,7 @@ func FuzzFrame(f *testing.F) {
 		`{"type":"provider-available","tabId":1,"providerKey":"k","provider":{"name":"\ud83d","transport":"postmessage"}}`,
 		`{"type":"provider-available","providerKey":"w","provider":{"name":"W","transport":"ws","url":"ws://localhost:1/slop"}}`,
 		`{"type":"provider-unavailable","providerKey":"k"}`,
+		`{"type":"slop-relay","providerKey":"k","message":{"type":"batch","messages":[{"type":"event"}]}}`,
 		`{"type":"relay-close","providerKey":"k"}`,
 		`{"type":"slop-relay","providerKey":"k","message":{"type":"snapshot", "id":"sub-1","tree":{}}}`,
 		`{"type":"slop-relay","providerKey":"k","message":{"type":"patch","subscription":"s","id":null}}`,
@@ -41,7 +42,7 @@ func FuzzFrame(f *testing.F) {
 		b.mu.Lock()
 		r := b.openRelay(b.tabs["k"])
 		b.mu.Unlock()
-		h.hear(other, relayFrame("k", `{"type":"hello","provider":{"id":"ax-adapter"}}`))
+		h.hear(other, parseFrame(relayFrame("k", `{"type":"hello","provider":{"id":"ax-adapter"}}`).raw))
 		must(t, r.Send([]byte(`{"type":"subscribe","id":"s"}`)))
 
 		h.hear(other, parsed)
@@ -52,8 +53,8 @@ func FuzzFrame(f *testing.F) {
 		}
 		h.leave(other)
 		for f, err := r.inbox.pop(); err == nil; f, err = r.inbox.pop() {
-			if _, ok := slop.ParseValue([]byte(f.Message)); !ok {
-				t.Errorf("delivered %q", f.Message)
+			if _, ok := slop.ParseValue(f.raw); !ok {
+				t.Errorf("delivered %q", f.raw)
 			}
 		}
 		if tabs := b.Tabs(); len(tabs) != 0 {

@@ -50,7 +50,7 @@ func (h *hub) leave(m *member) {
 	delete(h.members, m)
 	for key, t := range h.tabs {
 		if t.owner == m {
-			h.route(m, (&frame{Type: typeUnavailable, TabID: t.page(), Key: key}).encode())
+			h.withdraw(t)
 		} else if t.users[m] {
 			h.route(m, controlFrame(typeClose, key))
 		}
@@ -60,7 +60,14 @@ func (h *hub) leave(m *member) {
 func (h *hub) hear(from *member, f *frame) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if t := h.tabs[f.Key]; t != nil && f.Type == typeAvailable && t.owner != from {
+		h.withdraw(t) // the extension is back before its old socket has closed
+	}
 	h.route(from, f)
+}
+
+func (h *hub) withdraw(t *hostedTab) {
+	h.route(t.owner, (&frame{Type: typeUnavailable, TabID: t.page(), Key: t.announcement.Key}).encode())
 }
 
 func (h *hub) route(from *member, f *frame) {
@@ -89,7 +96,7 @@ func (h *hub) note(from *member, f *frame) bool {
 	}
 	switch f.Type {
 	case typeAvailable:
-		t.announcement, t.owner = f, from // an extension may be back before its old socket has closed
+		t.announcement, t.owner = f, from
 	case typeUnavailable:
 		delete(h.tabs, f.Key)
 	case typeOpen:

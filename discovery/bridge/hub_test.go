@@ -55,13 +55,15 @@ func TestForgetsAClientsTabsWhenItLeaves(t *testing.T) {
 	leaver.catchUp(t)
 	stayer.announce(2, "adopted", "Adopted")
 	stayer.catchUp(t)
+	stayer.expect(t, 1, typeUnavailable, "adopted") // whatever was under way is lost
 	b.awaitTabs(t, 2)
 
 	leaver.leave()
 	stayer.await(t, `{"type":"provider-unavailable","tabId":1,"providerKey":"lost"}`)
-	if tab := b.awaitTabs(t, 1)[0]; tab.Name != "Adopted" {
-		t.Errorf("kept %+v", tab)
-	}
+	eventually(t, "only the adopted tab", func() bool {
+		tabs := b.Tabs()
+		return len(tabs) == 1 && tabs[0].Name == "Adopted"
+	})
 	newcomer := attend(t, b.port)
 	newcomer.expect(t, 0, "lost")
 	newcomer.expect(t, 1, "adopted")

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"openclaw-slop/slop"
 )
 
@@ -39,7 +37,7 @@ var (
 type relay struct {
 	bridge *Bridge
 	tab    *tab
-	inbox  *queue
+	inbox  *queue // of bare SLOP messages
 
 	// Bridge.mu guards the rest.
 	ended        error
@@ -64,15 +62,15 @@ func (r *relay) Receive() (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bytes.NewReader(f.Message), nil
+	return bytes.NewReader(f.raw), nil
 }
 
 func (r *relay) Send(message []byte) error {
-	h, err := readHeading(message)
+	p, err := readPart(message)
 	if err != nil {
 		return err
 	}
-	id, request := h.ID.Text(), slop.Value(strings.ToValidUTF8(string(message), "\uFFFD"))
+	id, request := p.ID.Text(), slop.Value(strings.ToValidUTF8(string(message), "\uFFFD"))
 	r.bridge.mu.Lock()
 	defer r.bridge.mu.Unlock()
 	if len(r.unanswered) >= r.bridge.limits.unanswered {
@@ -81,7 +79,7 @@ func (r *relay) Send(message []byte) error {
 	if r.ended != nil {
 		return r.ended
 	}
-	switch h.Type.Text() {
+	switch p.Type.Text() {
 	case "unsubscribe":
 		delete(r.unanswered, id)
 		if id == r.subscription {
@@ -165,43 +163,48 @@ func (r *relay) doubtAnswers() {
 	})
 }
 
-// hear takes in a relayed message, which may be anyone's and going either way.
 func (r *relay) hear(f *frame) {
-	h, err := readHeading(f.Message)
-	if err != nil || f.garbled {
+	if f.garbled {
 		r.leave(errGarbled)
-		return
 	}
+	for _, p := range f.parts {
+		if r.ended == nil {
+			r.sift(p)
+		}
+	}
+}
+
+// sift takes in a relayed message, which may be anyone's and going either way.
+func (r *relay) sift(p part) {
 	ours := false
-	switch kind, id := h.Type.Text(), h.ID.Text(); kind {
+	switch kind, id := p.Type.Text(), p.ID.Text(); kind {
 	case "hello":
 		ours = !r.greeted
-		r.onHello(h)
-	case "event", "batch":
+		r.onHello(p)
+	case "event":
 		ours = r.greeted
 	case "patch":
-		ours = r.subscription != "" && h.Subscription.Text() == r.subscription && !r.unanswered[r.subscription]
+		ours = r.subscription != "" && p.Subscription.Text() == r.subscription && !r.unanswered[r.subscription]
 	case "snapshot", "result", "error":
 		if r.isAdapter && kind == "snapshot" && id == adapterSubscription {
 			id = r.subscription
-			renamed := slop.Value(f.Message).Fields().With("id", slop.ValueOf(id)).Value()
-			f = &frame{raw: f.raw, Message: jsontext.Value(renamed)}
+			p.text = []byte(slop.Value(p.text).Fields().With("id", slop.ValueOf(id)).Value())
 		}
 		ours = id != "" && (r.unanswered[id] || id == r.subscription)
 		delete(r.unanswered, id)
 	}
-	if ours && !r.inbox.push(f) {
+	if ours && !r.inbox.push(&frame{raw: p.text}) {
 		r.leave(errBacklog)
 	}
 }
 
-func (r *relay) onHello(h heading) {
+func (r *relay) onHello(p part) {
 	if r.greeting == nil {
 		return // another consumer asked for it
 	}
 	stop(r.greeting)
 	r.greeting, r.greeted = nil, true
-	r.isAdapter = h.Provider.Fields().Get("id").Text() == adapterID
+	r.isAdapter = p.Provider.Fields().Get("id").Text() == adapterID
 	r.unsubscribe(r.bridge.orphans[r.tab.key])
 	delete(r.bridge.orphans, r.tab.key)
 	if r.subscription != "" { // a snapshot under the same id replaces whatever the gap has cost
@@ -218,7 +221,7 @@ func (r *relay) leave(cause error) {
 	r.unsubscribe(r.subscription)
 	r.subscription = ""
 	r.cutOff(cause)
-	if up := r.bridge.uplink; len(r.tab.relays) == 0 && (up.countsRelays || r.tab.otherUsers <= 0) {
+	if up := r.bridge.uplink; len(r.tab.relays) == 0 && (up.tidy || r.tab.otherUsers <= 0) {
 		up.send(controlFrame(typeClose, r.tab.key))
 	}
 }

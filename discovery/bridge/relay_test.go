@@ -96,7 +96,7 @@ func TestHearsOnlyWhatIsOurs(t *testing.T) {
 		e.relay(`{"type":"result","id":7,"status":"ok"}`)
 		e.relay(`{"type":"error","id":null}`)
 		e.say(`{"type":"slop-relay","providerKey":"another tab","message":{"type":"event"}}`)
-		e.relay(`{"type":"result","id":"call","status":"ok"}`)
+		e.relay(`{"type":"batch","messages":[{"type":"result","id":"inv-1"},{"type":"result","id":"call"}]}`)
 		e.relay(`{"type":"event","name":"last"}`)
 		e.catchUp(t)
 		expectNext(t, conn, `"result","id":"call"`)
@@ -167,13 +167,25 @@ func TestAnExtensionThatSleepsUnnoticedByAnUpstreamHost(t *testing.T) {
 	expectUnknown(t, call, errAnswerLost)
 }
 
+func TestASlowCallOutlastsARepeatedAnnouncementOnOurHost(t *testing.T) {
+	t.Parallel()
+	b := start(t, Config{})
+	e := browse(t, b.port, &page{})
+	call := invoke(t, b.connect(t), "hang")
+	id := e.hanging(t)
+	e.announce(7, pageKey, "Renamed")
+	time.Sleep(answerGrace + connectInterval)
+	e.relay(`{"type":"result","id":%s,"status":"ok"}`, id)
+	must(t, <-call)
+}
+
 func TestSurvivesAnotherConsumersRelayClose(t *testing.T) {
 	t.Parallel()
 	b := joined(t)
 	e, other := browse(t, b.port, &page{}), attend(t, b.port)
 	client := b.connect(t)
 	call := invoke(t, client, "hang")
-	request := slop.Value(e.await(t, "hang")).Fields().Get("message").Fields()
+	id := e.hanging(t)
 
 	e.do(func() { // a change falls in the gap
 		other.control(typeClose, pageKey)
@@ -182,7 +194,7 @@ func TestSurvivesAnotherConsumersRelayClose(t *testing.T) {
 	})
 	awaitCount(t, client, 1)
 	addUpTo(t, client, 2)
-	e.relay(`{"type":"result","id":%s,"status":"ok"}`, request.Get("id"))
+	e.relay(`{"type":"result","id":%s,"status":"ok"}`, id)
 	must(t, <-call)
 	e.expectSubscriptions(t, 1)
 }

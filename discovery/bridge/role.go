@@ -133,7 +133,7 @@ func (b *Bridge) join(ctx context.Context, socket *websocket.Conn) {
 	pong := socket.PingHandler()
 	socket.SetPingHandler(func(payload string) error {
 		b.mu.Lock()
-		up.countsRelays = up.countsRelays || payload == countsRelaysPing
+		up.tidy = up.tidy || payload == tidyPing
 		b.mu.Unlock()
 		return pong(payload)
 	})
@@ -148,7 +148,7 @@ func (b *Bridge) host(ctx context.Context, listener net.Listener) {
 	inbox := newQueue(b.limits.backlogBytes)
 	self := &member{func(f *frame) { inbox.push(f) }} // an overflow reaches pop
 	h := newHub(self, b.limits, b.crowded)
-	up := &uplink{send: func(f *frame) { h.hear(self, f) }, countsRelays: true}
+	up := &uplink{send: func(f *frame) { h.hear(self, f) }, tidy: true}
 	b.serve(ctx, RoleHosting, up, func(ctx context.Context) {
 		b.settle()
 		ctx, stop := context.WithCancel(ctx)

@@ -75,7 +75,9 @@ func (b *Bridge) announce(f *frame) (changed bool) {
 	}
 	for r := range t.relays {
 		r.greet()
-		r.doubtAnswers()
+		if !b.uplink.tidy {
+			r.doubtAnswers()
+		}
 	}
 	return t.Tab != before
 }
