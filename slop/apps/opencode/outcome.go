@@ -66,7 +66,7 @@ func (a *app) result(ctx context.Context, j job, last message) slop.Value {
 			paragraphs = append(paragraphs, p.Text)
 		}
 	}
-	result := provider.Props("answer", a.line(strings.TrimSpace(strings.Join(paragraphs, "\n\n")), maxAnswer))
+	answer := a.line(strings.TrimSpace(strings.Join(paragraphs, "\n\n")), maxAnswer)
 	messages, whole := a.turnMessages(ctx, j)
 	files := changedFiles(messages, a.server.directory)
 	if len(files) > maxFiles {
@@ -75,10 +75,10 @@ func (a *app) result(ctx context.Context, j job, last message) slop.Value {
 	if !whole {
 		files = append(files, "(there may be more: the session could not be read whole)")
 	}
-	if len(result) == 0 && len(files) == 0 {
+	if answer == "" && len(files) == 0 {
 		return ""
 	}
-	return result.With("files", slop.ValueOf(files)).Value()
+	return provider.Props("files", files, "answer", answer).Value() // a wake quotes only the beginning
 }
 
 // turnMessages returns the turn's messages, or the newest of them if they cannot all be read.

@@ -105,12 +105,12 @@ func (a *app) send(ctx context.Context, t *task) error {
 	}); err != nil {
 		return fmt.Errorf("%w: %w", errRefused, err)
 	}
+	t.Update(func(s *state) { s.Status, s.Message = tasks.Running, "" })
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), promptTimeout)
 	defer stop()
 	if err := a.server.prompt(ctx, j); remote.NotRun(err) {
 		return fmt.Errorf("%w: %w", errRefused, err)
 	}
-	t.Update(func(s *state) { s.Status, s.Message = tasks.Running, "" })
 	return nil
 }
 
@@ -130,7 +130,7 @@ func (a *app) cancel(ctx context.Context, t *task) error {
 			return err
 		}
 	}
-	t.Update(func(s *state) { s.Message, s.Data.Turn = "", turn{} })
+	t.Update(func(s *state) { s.Status, s.Message, s.Data.Turn = tasks.Cancelled, "", turn{} })
 	a.queue.leave(t.ID)
 	return nil
 }
