@@ -118,6 +118,18 @@ type Registry struct {
 
 // Start reads the folders and begins to watch them. The caller must Close the Registry.
 func Start(config Config, log zerolog.Logger) *Registry {
+	r := newRegistry(config, log)
+	for _, c := range config.Apps {
+		if c.BuiltIn != nil {
+			r.workers.Go(func() { c.BuiltIn.Run(r.life) })
+		}
+	}
+	r.workers.Go(r.watch)
+	r.workers.Go(func() { r.bridge.Run(r.life) })
+	return r
+}
+
+func newRegistry(config Config, log zerolog.Logger) *Registry {
 	config.Folders = tidy(config.Folders)
 	r := &Registry{config: config, log: log, links: map[linkKey]*Link{}, failures: map[string]failure{}}
 	r.life, r.stop = context.WithCancel(context.Background())
@@ -128,14 +140,9 @@ func Start(config Config, log zerolog.Logger) *Registry {
 		} else {
 			r.configured.Apps = append(r.configured.Apps, app)
 		}
-		if c.BuiltIn != nil {
-			r.workers.Go(func() { c.BuiltIn.Run(r.life) })
-		}
 	}
 	r.catalog.Store(&Catalog{})
 	r.Rescan()
-	r.workers.Go(r.watch)
-	r.workers.Go(func() { r.bridge.Run(r.life) })
 	return r
 }
 

@@ -9,9 +9,11 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
+// pollInterval catches what no event tells: a process that died, a watch that
+// failed. Only tests change it.
+var pollInterval = 5 * time.Second
+
 const (
-	// pollInterval catches what no event tells: a process that died, a watch that failed.
-	pollInterval = 5 * time.Second
 	// burstDelay folds the events of one write, or of many, into one scan.
 	burstDelay = 5 * time.Millisecond
 	// complaintDelay lets a descriptor be written to its end before it is called broken.
@@ -43,7 +45,8 @@ func (r *Registry) watch() {
 			if scanDue == nil && r.concerns(event.Name) {
 				scanDue = time.After(burstDelay)
 			}
-		case <-errs: // events were lost
+		case err := <-errs:
+			r.log.Debug().Err(err).Msg("file events were lost")
 			scanDue = time.After(burstDelay)
 		case <-poll.C:
 			scanDue = time.After(0)

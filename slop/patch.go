@@ -75,16 +75,11 @@ func (t *Tree) apply(op *Op) error {
 	for depth := 1; ; depth++ {
 		segment, below, deeper := strings.Cut(rest, "/")
 		onField := isField(segment)
-		if id, ok := op.addedID(rest); ok && isOddID(id) {
-			segment, deeper, onField = id, false, false
-		} else if n.Children != nil && n.Children.odd {
-			id, tail, readings := n.Children.oddReading(rest)
-			if readings > 1 || readings == 1 && onField && (segment == "properties" || !isField(firstSegment(tail))) {
-				return errAmbiguous
-			}
-			if readings == 1 {
-				segment, below, deeper, onField = id, strings.TrimPrefix(tail, "/"), tail != "", false
-			}
+		switch id, tail, isChild, err := op.oddChild(n.Children, rest); {
+		case err != nil:
+			return err
+		case isChild:
+			segment, below, deeper, onField = id, strings.TrimPrefix(tail, "/"), tail != "", false
 		}
 		if onField && (segment != "children" || !deeper) {
 			return t.applyToField(op, n, depth, segment, below, deeper)
@@ -113,35 +108,6 @@ func (t *Tree) apply(op *Op) error {
 		}
 		n, rest = t.edit.child(siblings, at), below
 	}
-}
-
-// addedID reports whether the op adds a node whose id is all the rest of the
-// path. Only the value tells that "meta" or "src/a.go" is an id.
-func (op *Op) addedID(rest string) (string, bool) {
-	if op.Op != "add" || op.Value.Kind() != '{' || !isOddID(rest) || !strings.Contains(string(op.Value), `"id"`) {
-		return "", false
-	}
-	if tail := rest[strings.LastIndexByte(rest, '/')+1:]; !isField(rest) && !strings.Contains(string(op.Value), "/"+tail+`"`) {
-		return "", false // spares parsing every ordinary node at every level
-	}
-	fields := op.Value.Fields()
-	return rest, fields.Get("id").Text() == rest && fields.Get("type") != ""
-}
-
-// oddReading counts the children whose id can start the path, and returns one.
-func (c *Children) oddReading(path string) (id, tail string, readings int) {
-	for candidate, below := range c.spellings(path) {
-		if c.Get(candidate) != nil {
-			id, tail = candidate, below
-			readings++
-		}
-	}
-	return id, tail, readings
-}
-
-func firstSegment(path string) string {
-	segment, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	return segment
 }
 
 // addChild inserts the op's node, which must have the given id if there is one.

@@ -77,9 +77,6 @@ func (c *Children) spellings(path string) iter.Seq2[string, string] {
 	}
 }
 
-// isOddID reports whether an id makes paths ambiguous. Legacy providers allow such ids.
-func isOddID(id string) bool { return isField(id) || strings.Contains(id, "/") }
-
 func isField(segment string) bool {
 	switch segment {
 	case "properties", "meta", "affordances", "content_ref", "children":

@@ -81,7 +81,7 @@ func (c *Client) handle(m *message, size int, unreadable error) {
 		c.dispatch(m, size)
 		return
 	}
-	c.deliver(answer{message: message{id: m.id}, unreadable: fmt.Errorf("the app's answer is not JSON: %.200s", unreadable)})
+	c.deliver(answer{message: message{id: m.id}, unreadable: fmt.Errorf("the app's answer is not JSON: %w", unreadable)})
 	if c.tree != nil && (m.kind == "" || m.kind == "patch" || m.kind == "batch" || m.id == c.subscription) {
 		c.fallBehind()
 	}
