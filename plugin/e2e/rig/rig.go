@@ -90,6 +90,7 @@ func New(opts Options) (*Rig, error) {
 		"PATH=" + path, "HOME=" + r.Home, "TMPDIR=" + tmp, "OPENCLAW_STATE_DIR=" + r.State,
 		"OPENCLAW_DISABLE_BONJOUR=1", "OPENCLAW_NO_AUTO_UPDATE=1", "OPENCLAW_NO_RESPAWN=1",
 		"OPENCLAW_EXEC_SHELL_SNAPSHOT=0", "DO_NOT_TRACK=1", "NO_COLOR=1",
+		"OPENCLAW_SLOP_PROVIDERS=" + filepath.Join(r.Home, ".slop", "providers"), // not the machine's /tmp/slop
 		"npm_config_offline=true", "npm_config_update_notifier=false",
 	}, opts.Env...)
 	for _, dir := range []string{r.Home, r.State, r.Workspace, tmp} {

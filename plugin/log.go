@@ -1,0 +1,76 @@
+package plugin
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/rs/zerolog"
+
+	"openclaw-slop/slop"
+)
+
+// minSecretBytes keeps a token like "test" from blanking ordinary words.
+const minSecretBytes = 8
+
+// A redactor blanks the configured tokens. We never write them ourselves, but
+// an app may repeat one in its state or in an error.
+type redactor struct{ secrets atomic.Pointer[[]string] }
+
+func (r *redactor) learn(tokens []string) {
+	var secrets []string
+	for _, token := range tokens {
+		if len(token) >= minSecretBytes {
+			escaped := string(slop.ValueOf(token))
+			secrets = append(secrets, token, escaped[1:len(escaped)-1])
+		}
+	}
+	r.secrets.Store(&secrets)
+}
+
+func (r *redactor) redact(text string) string {
+	if secrets := r.secrets.Load(); secrets != nil {
+		for _, secret := range *secrets {
+			text = strings.ReplaceAll(text, secret, "[token]")
+		}
+	}
+	return text
+}
+
+func newLogger(out io.Writer, secrets *redactor) zerolog.Logger {
+	return zerolog.New(zerolog.SyncWriter(logWriter{out, secrets})).Level(zerolog.InfoLevel)
+}
+
+// A logWriter keeps tokens and terminal controls out of JSON log lines.
+type logWriter struct {
+	out     io.Writer
+	secrets *redactor
+}
+
+func (w logWriter) Write(line []byte) (int, error) {
+	_, err := io.WriteString(w.out, escapeControls(w.secrets.redact(string(line))))
+	return len(line), err
+}
+
+// escapeControls escapes what JSON may leave bare: DEL, the C1 controls, line
+// separators and the marks that reorder text.
+func escapeControls(line string) string {
+	hidden := func(c rune) bool { return c > '~' && !unicode.IsPrint(c) }
+	if !strings.ContainsFunc(line, hidden) {
+		return line
+	}
+	var out strings.Builder
+	for _, c := range line {
+		if !hidden(c) {
+			out.WriteRune(c)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, c) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
