@@ -124,7 +124,9 @@ func Start(config Config, log zerolog.Logger) *Registry {
 			r.workers.Go(func() { c.BuiltIn.Run(r.life) })
 		}
 	}
-	r.workers.Go(r.watch)
+	if len(config.Folders) > 0 {
+		r.workers.Go(r.watch)
+	}
 	r.workers.Go(func() { r.bridge.Run(r.life) })
 	return r
 }
