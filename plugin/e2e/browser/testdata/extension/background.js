@@ -19,6 +19,7 @@ function hear({ type, providerKey, message }) {
   if (!tab) return;
   if (type === "relay-open") tab.open = true;
   if (type === "relay-close") tab.open = false;
+  // oxlint-disable-next-line unicorn/require-post-message-target-origin -- a port has no origin
   if (type === "slop-relay") tab.port.postMessage(message);
 }
 
