@@ -31,7 +31,7 @@ func Find(app App, under slop.Place, query string, offset, budget int) string {
 		return within(budget, head+fmt.Sprintf("\n(find takes 1 to %d words or key=value terms, in at most %d bytes)", maxQueryTerms, maxQueryBytes), head)
 	}
 	s := search{query: q, skip: max(offset, 0), keep: budget / leastRow}
-	s.visit(under.Node, "", func() string { return under.Path })
+	s.visit(under.Node, "", under.Path)
 
 	head += s.summary(under.Path, query)
 	more := func(shown int) string {
@@ -66,11 +66,17 @@ type search struct {
 	firstUnsent     int // the offset there
 }
 
-// visit takes the node's path as a function, because few are ever needed.
-func (s *search) visit(n *slop.Node, parent string, path func() string) {
+// visit searches n's subtree. Its path may be "" if its parent's is given, since few paths are ever needed.
+func (s *search) visit(n *slop.Node, parent, known string) {
+	path := func() string {
+		if known == "" {
+			known = slop.Join(parent, n.ID)
+		}
+		return known
+	}
 	if s.matches(n) {
 		if s.matched++; s.matched > s.skip && len(s.found) < s.keep {
-			s.found = append(s.found, listed{n, path(), parent})
+			s.found = append(s.found, listed{n, known, parent})
 		}
 	}
 	if unsent := n.Unsent(); unsent > 0 {
@@ -84,9 +90,13 @@ func (s *search) visit(n *slop.Node, parent string, path func() string) {
 	if n.Children.Len() == 0 {
 		return
 	}
-	own := path()
-	for child := range n.Children.All() {
-		s.visit(child, own, func() string { return slop.Join(own, child.ID) })
+	s.visitChildren(n.Children, path())
+}
+
+// visitChildren is apart from visit so that a leaf pays nothing for the loop's closure.
+func (s *search) visitChildren(children *slop.Children, parent string) {
+	for child := range children.All() {
+		s.visit(child, parent, "")
 	}
 }
 

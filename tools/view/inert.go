@@ -1,7 +1,8 @@
 package view
 
 import (
-	"strconv"
+	"encoding/hex"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -71,14 +72,14 @@ func appendQuoted(out []byte, text string, room int) (_ []byte, whole bool) {
 // harmless holds the bytes that never need an escape.
 var harmless = func() (set [256]bool) {
 	for c := ' '; c <= '~'; c++ {
-		set[c] = !strings.ContainsRune(`"\|<`, c)
+		set[c] = !strings.ContainsRune(`"\|<[`, c)
 	}
 	return set
 }()
 
 // appendEscaped appends as much of text as fits in room, with JSON's escapes.
 func appendEscaped(out []byte, text string, room int, inQuotes bool) (_ []byte, whole bool) {
-	end := len(out) + max(room, 0)
+	end := len(out) + min(max(room, 0), noLimit)
 	for text != "" {
 		plain, most := 0, min(len(text), end-len(out))
 		for plain < most && harmless[text[plain]] {
@@ -108,17 +109,9 @@ func appendEscape(out []byte, r rune) []byte {
 	}
 	var units [2]uint16
 	for _, unit := range utf16.AppendRune(units[:0], r) {
-		out = append(out, `\u000`[:2+leadingZeros(unit)]...)
-		out = strconv.AppendUint(out, uint64(unit), 16)
+		out = hex.AppendEncode(append(out, `\u`...), []byte{byte(unit >> 8), byte(unit)})
 	}
 	return out
-}
-
-func leadingZeros(unit uint16) (n int) {
-	for bound := uint16(0x1000); bound > 1 && unit < bound; bound >>= 4 {
-		n++
-	}
-	return n
 }
 
 // isComparison reports whether a "<" before this text is sure not to open a tag.
@@ -129,6 +122,21 @@ func isComparison(after string) bool {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
+// markers are how the bracketed marks of the host and of chat templates begin.
+var markers = []string{
+	"[openclaw", "[reply_to", "[audio_as", "[tts", "inst]", "/inst]", "system]", "system message", "internal task", "inter-session",
+}
+
+// opensMarker reports whether a "[" before this text would begin one of the markers.
+func opensMarker(after string) bool {
+	after, double := strings.CutPrefix(after, "[")
+	after = strings.TrimLeft(after, " \t")
+	return slices.ContainsFunc(markers, func(marker string) bool {
+		marker, needsDouble := strings.CutPrefix(marker, "[")
+		return double == needsDouble && len(after) >= len(marker) && strings.EqualFold(after[:len(marker)], marker)
+	})
+}
+
 // angles are the characters that OpenClaw reads as "<" when it looks for its markers.
 const angles = "<«‹〈〈《⟨⟪⟬⟮❬❮˂＜﹤"
 
@@ -136,6 +144,8 @@ const angles = "<«‹〈〈《⟨⟪⟬⟮❬❮˂＜﹤"
 // terminal or the text's direction, or is part of a marker of the host's.
 func isUnsafe(r rune, after string) bool {
 	switch {
+	case r == '[':
+		return opensMarker(after)
 	case r < utf8.RuneSelf:
 		return r < ' ' || r == 0x7f
 	case r == '⟦' || r == '⟧' || r == '＜' || r == '﹤' || r == '｜':

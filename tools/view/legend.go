@@ -22,17 +22,18 @@ type legend struct {
 	byMeaning  map[string]*actionSet
 	signatures map[offer][]*actionSet // of the sets in use
 	variants   map[string]int         // how many signatures each name has
-	letters    int
+	lettered   []*actionSet
 }
 
 // An offer is one action as it is shown.
 type offer struct{ name, signature string }
 
 type actionSet struct {
-	offers []offer
-	names  string // as in "{add, export}"
-	used   bool
-	letter string
+	offers   []offer
+	names    string // as in "{add, export}"
+	used     bool
+	letter   string
+	inColumn bool // some row gives only the letter, so the legend must spell it out
 }
 
 func newLegend(room int) *legend {
@@ -88,7 +89,7 @@ func (l *legend) cost(set *actionSet) int {
 	if set == nil || set.used {
 		return 0
 	}
-	bytes := len(set.names) + len(" AA=")
+	bytes := len(set.names) + len("\n  AA=")
 	for _, o := range set.offers {
 		if l.signatures[o] == nil {
 			bytes += len(o.signature) + len("\n  in AA: ")
@@ -110,23 +111,28 @@ func (l *legend) use(set *actionSet) {
 	}
 }
 
-// appendSet appends a set's names, after its letter if it needs one or the caller does.
-func (l *legend) appendSet(out []byte, set *actionSet, lettered bool) []byte {
-	if lettered || slices.ContainsFunc(set.offers, func(o offer) bool { return l.variants[o.name] > 1 }) {
-		if set.letter == "" {
-			l.letters++
-			for n := l.letters; n > 0; n = (n - 1) / 26 {
-				set.letter = string(rune('A'+(n-1)%26)) + set.letter
-			}
+// letter returns a set's letter: A to Z, then AA and so on, in the order of first use.
+func (l *legend) letter(set *actionSet) string {
+	if set.letter == "" {
+		l.lettered = append(l.lettered, set)
+		for n := len(l.lettered); n > 0; n = (n - 1) / 26 {
+			set.letter = string(rune('A'+(n-1)%26)) + set.letter
 		}
-		out = append(append(out, set.letter...), '=')
+	}
+	return set.letter
+}
+
+// appendSet appends a set's names, after its letter if one of them has several signatures.
+func (l *legend) appendSet(out []byte, set *actionSet) []byte {
+	if slices.ContainsFunc(set.offers, func(o offer) bool { return l.variants[o.name] > 1 }) {
+		out = append(append(out, l.letter(set)...), '=')
 	}
 	return append(out, set.names...)
 }
 
 // appendTo appends the legend. The nodes must have been written, as that gives out the letters.
 func (l *legend) appendTo(out []byte) []byte {
-	if len(l.signatures) == 0 {
+	if len(l.signatures) == 0 && len(l.lettered) == 0 {
 		return out
 	}
 	for _, sets := range l.signatures {
@@ -143,6 +149,11 @@ func (l *legend) appendTo(out []byte) []byte {
 			out = append(out, ": "...)
 		}
 		out = append(out, o.signature...)
+	}
+	for _, set := range l.lettered {
+		if set.inColumn {
+			out = append(out, "\n  "+set.letter+"="+set.names...)
+		}
 	}
 	return out
 }

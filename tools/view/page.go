@@ -12,7 +12,7 @@ const linePrefix = "> "
 // riskyTag matches what follows a "<" that may speak to the host or the model.
 // The tags of HTML, and the "<" of most code, stay as they are.
 var riskyTag = regexp.MustCompile(`(?i)^(<<|[|｜]|[\s/\\]*(slop|openclaw|system|user|assistant|human|developer|think|thought|` +
-	`final|tool|function|invoke|ant|untrusted|prompt|[a-z]+_)|[\s/\\]{16})`)
+	`final|tool|function|invoke|ant|untrusted|prompt|s>|[a-z]+_)|[\s/\\]{16})`)
 
 // tagReach is how far after a "<" riskyTag looks.
 const tagReach = 48

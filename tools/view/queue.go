@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 
 	"openclaw-slop/slop"
@@ -67,17 +68,25 @@ func (q *queue) rank(size int) {
 	if q.from > 0 {
 		return
 	}
-	slices.SortStableFunc(q.batch, func(a, b candidate) int { return int(b.peak) - int(a.peak) })
-	floor := func() slop.Attention { return q.batch[size-1].peak }
-	if floor() == q.last.peak {
+	floor := q.keepBest(size)
+	if floor == q.last.peak {
 		return // none of the others can be better
 	}
-	for i, n := range children.Above(floor) {
+	for i, n := range children.Above(func() slop.Attention { return floor }) {
 		if c := (candidate{n, i, n.Peak()}); i >= position && q.last.before(c) {
-			at := slices.IndexFunc(q.batch, c.before)
-			q.batch = slices.Insert(q.batch[:size-1], at, c)
+			if q.batch = append(q.batch, c); len(q.batch) == 2*size {
+				floor = q.keepBest(size)
+			}
 		}
 	}
+	q.keepBest(size)
+}
+
+// keepBest sorts the batch, cuts it to size, and returns the lowest peak left in it.
+func (q *queue) keepBest(size int) slop.Attention {
+	slices.SortFunc(q.batch, func(a, b candidate) int { return cmp.Or(int(b.peak)-int(a.peak), a.position-b.position) })
+	q.batch = q.batch[:size]
+	return q.batch[size-1].peak
 }
 
 // queues is a heap of the queues that are ready, by whose child should be shown next.

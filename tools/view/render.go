@@ -69,7 +69,7 @@ func (w *printer) entries(list []*entry, depth int) {
 func (w *printer) line(e *entry, depth int) {
 	w.newLine(depth)
 	w.kind(e.node.Type)
-	w.out = appendPath(w.out, e.path())
+	w.out = appendPath(append(w.out, ' '), e.path())
 	name := nameOf(e.props)
 	if name >= 0 {
 		w.write(": ")
@@ -83,19 +83,19 @@ func (w *printer) line(e *entry, depth int) {
 	}
 	if e.actions != nil {
 		w.write("  actions: ")
-		w.out = w.legend.appendSet(w.out, e.actions, false)
+		w.out = w.legend.appendSet(w.out, e.actions)
 	}
 }
 
 // kind writes a node's type. One that is not in lower case gets quotes, as
 // the host's own lines start with the likes of "[System]".
 func (w *printer) kind(name string) {
-	if w.write("["); name != "system" && name != "" && 'a' <= name[0] && name[0] <= 'z' {
+	if w.write("["); startsLower(name) && !opensMarker(name+"]") {
 		w.out = appendWord(w.out, name)
 	} else {
 		w.write(Quote(name, maxWord))
 	}
-	w.write("] ")
+	w.write("]")
 }
 
 func appendName(out []byte, v slop.Value, room int) (_ []byte, whole bool) {

@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"strings"
 
 	"openclaw-slop/slop"
 )
@@ -22,7 +23,7 @@ func (w *printer) table(t *table, depth int) {
 			continue
 		}
 		if !t.nested.headed {
-			w.header(t.nested, depth+1, "<path of the row above>/<id>")
+			w.header(t.nested, depth+1, "<row above>/<id>")
 		}
 		for _, child := range row.children {
 			w.row(t.nested, child, depth+1)
@@ -48,16 +49,19 @@ func (w *printer) header(t *table, depth int, pattern string) {
 	t.headed = true
 	w.newLine(depth)
 	w.kind(t.rows[0].node.Type)
-	w.write(pattern)
+	w.write(" " + pattern)
 	w.commonFacts(t)
 	w.commonActions(t)
 	t.counted = slices.ContainsFunc(t.rows, func(e *entry) bool { return len(e.children) == 0 && e.hidden() > 0 })
 	if t.counted {
-		w.write("  (" + moreColumn + ": connect_app with the row's path)")
+		w.write("  (" + moreColumn + ": connect_app path=<row>)")
 	}
 
 	w.newLine(depth)
 	w.write("id")
+	for i := range t.props {
+		t.props[i].ending = t.commonEnding(i)
+	}
 	w.columnNames(t.props, false)
 	w.columnNames(t.hints, true)
 	if t.counted {
@@ -101,20 +105,28 @@ func (f *facts) fields(hint bool) slop.Fields {
 func (w *printer) commonActions(t *table) {
 	first := t.rows[0].actions
 	t.lettered = slices.ContainsFunc(t.rows, func(e *entry) bool { return e.actions != first })
-	if !t.lettered {
-		if first != nil {
-			w.out = w.legend.appendSet(append(w.out, "  actions: "...), first, false)
-		}
-		return
+	if !t.lettered && first != nil {
+		w.out = w.legend.appendSet(append(w.out, "  actions: "...), first)
 	}
-	w.write("  actions:")
-	written := map[*actionSet]bool{nil: true}
-	for _, e := range t.rows {
-		if !written[e.actions] {
-			written[e.actions] = true
-			w.out = w.legend.appendSet(append(w.out, ' '), e.actions, true)
+}
+
+// timeEndings are the ends of a timestamp that say nothing, yet cost a third of its tokens.
+var timeEndings = []string{":00:00.000Z", ":00:00Z", ":00.000Z", ":00Z", ".000Z"}
+
+// commonEnding returns the longest of timeEndings that all values in a column have, if they are timestamps.
+func (t *table) commonEnding(i int) string {
+	const hour = len(`"2006-01-02T15`)
+	for _, ending := range timeEndings {
+		lacks := func(e *entry) bool {
+			v := t.props.valueIn(e.props, i)
+			start, ok := strings.CutSuffix(string(v), ending+`"`)
+			return v != "" && (!ok || len(start) < hour || len(start) > hour+len(":04:05") || start[hour-3] != 'T' || strings.Trim(start[1:], "0123456789-T:") != "")
+		}
+		if len(t.rows) >= liftFrom && !slices.ContainsFunc(t.rows, lacks) {
+			return ending
 		}
 	}
+	return ""
 }
 
 func (w *printer) columnNames(c columns, hint bool) {
@@ -125,14 +137,16 @@ func (w *printer) columnNames(c columns, hint bool) {
 		if w.write("|"); !hint && (col.key == "id" || col.key == "actions") {
 			w.write(propertiesField + ".")
 		}
-		w.out = appendKey(w.out, col.key, hint)
+		if w.out = appendKey(w.out, col.key, hint); col.ending != "" {
+			w.write(`+"` + col.ending + `"`)
+		}
 	}
 }
 
 func (w *printer) row(t *table, e *entry, depth int) {
 	w.newLine(depth)
-	if id := slop.Segment(e.node.ID); id == "id" {
-		w.write(`"id"`) // or the row would read as a header
+	if id := slop.Segment(e.node.ID); id == "id" || !startsLower(id) && strings.Contains(id, ":") {
+		w.write(Quote(id, maxPath)) // or the row would read as a header, or as the host's "System:"
 	} else {
 		w.out = appendPath(w.out, id)
 	}
@@ -145,7 +159,8 @@ func (w *printer) row(t *table, e *entry, depth int) {
 	}
 	if t.lettered {
 		if w.write("|"); e.actions != nil {
-			w.write(e.actions.letter)
+			e.actions.inColumn = true
+			w.write(w.legend.letter(e.actions))
 		}
 	}
 }
@@ -155,7 +170,11 @@ func (w *printer) cells(c columns, e *entry, hint bool) {
 	for i := range c {
 		if !c[i].lifted {
 			out = append(out, '|')
-			if v := c.valueIn(fields, i); v != "" {
+			switch v := c.valueIn(fields, i); {
+			case v == "":
+			case c[i].ending != "":
+				out = append(out, v[1:len(v)-1-len(c[i].ending)]...)
+			default:
 				out = e.appendValue(out, slop.Field{Key: c[i].key, Value: v}, hint, appendCell)
 			}
 		}

@@ -15,7 +15,7 @@ type scene struct {
 
 type listed struct {
 	node         *slop.Node
-	path, parent string
+	path, parent string // one of them may be empty
 }
 
 // A picture is a scene as text, each line after a newline.

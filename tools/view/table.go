@@ -31,7 +31,8 @@ type table struct {
 type column struct {
 	key    string
 	first  slop.Value
-	lifted bool // into the header, as every row has the first value
+	ending string // that every value has, and so follows the column's name instead
+	lifted bool   // into the header, as every row has the first value
 }
 
 type columns []column

@@ -19,9 +19,10 @@ func Data(v slop.Value, limit int) string {
 
 // appendJSON appends as much of v as fits in room. A string that is cut keeps its closing quote.
 func appendJSON(out []byte, v slop.Value, room int) (_ []byte, whole bool) {
-	// No escape is more than six times its character, so what lies beyond cannot show.
-	start := v[:min(len(v), 6*(min(max(room, 0), noLimit)+4))]
+	room = min(max(room, 0), noLimit)
 	end := len(out) + room
+	// No escape is more than six times its character, so what lies beyond cannot show.
+	start := v[:min(len(v), 6*(room+tagReach))]
 	for text, isString := range pieces(start) {
 		switch {
 		case !isString:
@@ -79,6 +80,10 @@ func appendCell(out []byte, v slop.Value, room int) (_ []byte, whole bool) {
 	switch v.Kind() {
 	case '0', 't', 'f', 'n':
 		return append(out, v...), true
+	case '[':
+		if isWordList(v) {
+			return append(out, strings.ReplaceAll(string(v), `"`, "")...), true
+		}
 	case '"':
 		text := string(v[1 : len(v)-1])
 		if isHarmless(text) && readsAsString(text) {
@@ -91,6 +96,21 @@ func appendCell(out []byte, v slop.Value, room int) (_ []byte, whole bool) {
 		}
 	}
 	return appendJSON(out, v, room)
+}
+
+// isWordList reports whether v is an array of words, such as tags, that need no quotes.
+func isWordList(v slop.Value) bool {
+	inner, opens := strings.CutPrefix(string(v), `["`)
+	inner, closes := strings.CutSuffix(inner, `"]`)
+	if !opens || !closes {
+		return false
+	}
+	for word := range strings.SplitSeq(inner, `","`) {
+		if !startsLower(word) || !keyAlphabet.spells(word) || !readsAsString(word) || opensMarker(word+"]") {
+			return false
+		}
+	}
+	return true
 }
 
 func isHarmless(text string) bool {

@@ -95,3 +95,5 @@ func within(budget int, texts ...string) string {
 	}
 	return ""
 }
+
+func startsLower(text string) bool { return text != "" && 'a' <= text[0] && text[0] <= 'z' }
