@@ -58,6 +58,9 @@ func (a *app) work(ctx context.Context, t *task) error {
 		case gone(err):
 			return errors.New("outcome unknown: OpenCode no longer has the task's session")
 		case time.Since(heard) > a.timing.patience:
+			if t.State().Data.Turn.Sent.IsZero() {
+				return fmt.Errorf("%w: %w", errRefused, err)
+			}
 			return fmt.Errorf("outcome unknown: %w", err)
 		}
 		t.Update(func(s *state) { s.Message = lostContact + err.Error() })

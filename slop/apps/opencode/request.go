@@ -19,8 +19,8 @@ const (
 	question   = "question"
 )
 
-// maxSubject bounds what a grant's description says of it.
-const maxSubject = 200
+// maxSubject keeps what a grant allows short enough for an approval to show.
+const maxSubject = 300
 
 // A request is something that OpenCode wants from a person.
 type request struct {
@@ -78,8 +78,6 @@ func (l listedRequest) describe(kind string, redact func(string) string) request
 
 // Each reply names its request: while a person decides, it may be answered elsewhere and another take its place.
 var (
-	requestParam = provider.Params("request", "string")
-
 	rejectAction = slop.Action{
 		Name: "reject", Description: "Refuse. With a message OpenCode carries on; without one it stops", Estimate: "async",
 		Params: provider.Params("request", "string", "message?", "string"),
@@ -89,15 +87,22 @@ var (
 		Params: provider.Params("request", "string", "answers",
 			`{"type":"array","items":{"type":["string","array"]},"description":"for each question a label, free text, or a list of labels"}`),
 	}
-	dismissAction = slop.Action{Name: rejectAction.Name, Description: "Refuse to answer, which stops OpenCode", Estimate: "async", Params: requestParam}
+	dismissAction = slop.Action{
+		Name: rejectAction.Name, Description: "Refuse to answer, which stops OpenCode", Estimate: "async",
+		Params: provider.Params("request", "string"),
+	}
 )
 
 func (r request) actions() []slop.Action {
 	if r.Kind == question {
 		return []slop.Action{answerAction, dismissAction}
 	}
+	// An approval shows only parameters, so one of them must spell out what is allowed.
 	// There is no "always": it would hold for the tasks of every chat.
-	grant := slop.Action{Name: "grant", Description: "Allow once " + r.Subject, Dangerous: true, Estimate: "async", Params: requestParam}
+	grant := slop.Action{
+		Name: "grant", Description: "Allow it once", Dangerous: true, Estimate: "async",
+		Params: provider.Params("request", "string", "permission", string(provider.Props("enum", []string{r.Subject}).Value())),
+	}
 	return []slop.Action{grant, rejectAction}
 }
 

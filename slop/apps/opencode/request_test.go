@@ -21,13 +21,15 @@ func TestGrant(t *testing.T) {
 	if !grant.Dangerous || reject.Dangerous {
 		t.Error("granting must be dangerous, and rejecting not")
 	}
-	contains(t, grant.Description, "bash: cd x && make")
+	_, err := h.Try(task.Path, "grant", about(first, "permission", "bash: ls"))
+	contains(t, err, "must be one of")
+	const subject = "bash: cd x && make"
 
-	h.Start(task.Path, "grant", about(first))
+	h.Start(task.Path, "grant", about(first, "permission", subject))
 	task.Await("request", second)
-	_, err := h.Try(task.Path, "grant", about(first))
+	_, err = h.Try(task.Path, "grant", about(first, "permission", subject))
 	contains(t, err, "not open")
-	h.Start(task.Path, "grant", about(second))
+	h.Start(task.Path, "grant", about(second, "permission", subject))
 	s.finish("Built")
 	task.Await("status", "done")
 	contains(t, f.called("/permission/"), first+`/reply {"reply":"once"}`, second+`/reply {"reply":"once"}`)
@@ -39,7 +41,7 @@ func TestRequestAnsweredElsewhere(t *testing.T) {
 	id := s.askToRun("make")
 	task.Await("status", "waiting")
 	f.do(func() { f.intercept["reply"] = refuse(404) })
-	_, err := h.Try(task.Path, "grant", about(id))
+	_, err := h.Try(task.Path, "grant", about(id, "permission", "bash: make"))
 	contains(t, err, "not open")
 	f.do(func() {
 		f.requests[permission] = nil

@@ -188,6 +188,7 @@ func TestServerStaysAway(t *testing.T) {
 	f.next().begin()
 	f.unseen(func() { f.intercept["event"] = refuse(http.StatusBadGateway) })
 	contains(t, task.Await("status", "failed").Prop("error"), "outcome unknown")
+	contains(t, h.run("Fix that").Await("status", "failed").Prop("error"), "was not taken")
 	h.awaitQueue(0, 0)
 }
 
