@@ -100,6 +100,7 @@ func TestAnUnansweredActionIsUnknownAndNeverSentAgain(t *testing.T) {
 			for time.Sleep(time.Hour); len(a.requests) > 0; {
 				equal(t, (<-a.requests).Type == "invoke", false)
 			}
+			a.client.Close()
 			equal(t, len(a.client.awaiting), 0)
 		})
 	}

@@ -108,6 +108,9 @@ func (a *author) change(parent *model) (ops []Op) {
 		times = runLength + 10 // enough to split a run, or to empty one
 	}
 	at := a.upTo(len(parent.children))
+	if a.upTo(1) == 1 { // small numbers are drawn the most
+		at = len(parent.children) - at
+	}
 	for ; times > 0 && (kind == 0 || len(parent.children) == 0); times-- {
 		child := a.newChild(parent)
 		parent.children = slices.Insert(parent.children, at, child)
@@ -206,25 +209,30 @@ func plainDiff(path string, before, after *model) (changes []string) {
 	return changes
 }
 
+func spellChanges(changes []Change) (lines []string) {
+	for _, c := range changes {
+		switch {
+		case c.Before == nil:
+			lines = append(lines, fmt.Sprint("added ", c.Path, " ", c.Position))
+		case c.After == nil:
+			lines = append(lines, "removed "+c.Path)
+		default:
+			lines = append(lines, fmt.Sprint("changed ", c.Path, " ", c.Reordered))
+		}
+	}
+	return lines
+}
+
 func TestDiffMatchesAModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		versions := rapid.SampledFrom(history(t, false))
-		before, after := versions.Draw(t, "before"), versions.Draw(t, "after")
-		want := plainDiff("/", before.want, after.want)
-		for _, root := range []*Node{after.root, after.want.node()} { // sharing much with before, and nothing
-			var got []string
-			for _, c := range Diff(before.root, root) {
-				switch {
-				case c.Before == nil:
-					got = append(got, fmt.Sprint("added ", c.Path, " ", c.Position))
-				case c.After == nil:
-					got = append(got, "removed "+c.Path)
-				default:
-					got = append(got, fmt.Sprint("changed ", c.Path, " ", c.Reordered))
+		versions := history(t, false)
+		for i, before := range versions {
+			after := versions[(i+1)%len(versions)] // the last is compared with the first
+			want := plainDiff("/", before.want, after.want)
+			for _, root := range []*Node{after.root, after.want.node()} { // sharing much with before, and nothing
+				if got := spellChanges(Diff(before.root, root)); !slices.Equal(got, want) {
+					t.Fatalf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 				}
-			}
-			if !slices.Equal(got, want) {
-				t.Fatalf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 			}
 		}
 	})

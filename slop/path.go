@@ -45,6 +45,11 @@ func (p Place) Lookup(path string) (last Place, missing string) {
 	if rest == "" {
 		return p, ""
 	}
+	if strings.HasSuffix(rest, "/") { // the id "dir/" must not be taken for "dir"
+		if child := p.Node.Children.Get(rest); child != nil {
+			return p.Child(child), ""
+		}
+	}
 	last, missing = p, rest
 	for id, below := range p.Node.Children.spellings(rest) {
 		child := p.Node.Children.Get(id)

@@ -218,7 +218,15 @@ func (f Fields) Equal(other Fields) bool {
 	if len(f) != len(other) {
 		return false
 	}
-	return slices.Equal(f, other) || slices.Equal(f.sorted(), other.sorted())
+	for i := range f {
+		if f[i].Key != other[i].Key {
+			return slices.Equal(f[i:].sorted(), other[i:].sorted())
+		}
+		if f[i].Value != other[i].Value {
+			return false
+		}
+	}
+	return true
 }
 
 func (f Fields) sorted() Fields {

@@ -98,10 +98,10 @@ func paths(root *Node) (all []string) {
 }
 
 func TestLookup(t *testing.T) {
-	root := mustNode(t, `{"id":"r","children":[{"id":"src","children":[{"id":"b"}]},{"id":"src/a.go","children":[{"id":""}]},{"id":"/etc"}]}`)
+	root := mustNode(t, `{"id":"r","children":[{"id":"src","children":[{"id":"b"}]},{"id":"src/a.go","children":[{"id":""}]},{"id":"/etc"},{"id":"src/"}]}`)
 	for path, want := range map[string][2]string{
 		"": {"/", ""}, "src/b/": {"/src/b", ""}, "/src/a.go": {"/src/a.go", ""}, "/src/a.go/~": {"/src/a.go/~", ""},
-		"//etc": {"//etc", ""}, "/src/c/d": {"/src", "c/d"}, "/r": {"/", "r"},
+		"//etc": {"//etc", ""}, "/src/c/d": {"/src", "c/d"}, "/r": {"/", "r"}, "/src/": {"/src/", ""},
 	} {
 		at, missing := Root(root).Lookup(path)
 		equal(t, [2]string{at.Path, missing}, want)
