@@ -3,6 +3,7 @@ package view
 import (
 	"container/heap"
 	"slices"
+	"sync"
 
 	"openclaw-slop/slop"
 )
@@ -30,7 +31,8 @@ type picker struct {
 	legend  *legend
 	tops    []*entry
 	queues  queues
-	spare   []entry // allocated ahead
+	slabs   []*slab
+	spare   []entry // of the last slab
 	spent   int
 	partial bool // some node was left out
 	lengthy bool // some value is over tightLimit
@@ -40,6 +42,7 @@ type picker struct {
 func (s *scene) pick(target int) *picker {
 	p := s.pickWith(target, max(target/8, leastLimit))
 	if p.partial && p.lengthy {
+		p.release()
 		return s.pickWith(target, min(p.limit, tightLimit))
 	}
 	return p
@@ -62,9 +65,23 @@ func (s *scene) pickWith(target, limit int) *picker {
 	return p
 }
 
+// A slab is entries allocated together. They are half of what a view allocates, so they are reused.
+type slab [16]entry
+
+var slabs = sync.Pool{New: func() any { return new(slab) }}
+
+// release ends the life of the picker's entries.
+func (p *picker) release() {
+	for _, s := range p.slabs {
+		*s = slab{}
+		slabs.Put(s)
+	}
+}
+
 func (p *picker) newEntry(n *slop.Node, parent string) *entry {
 	if len(p.spare) == 0 {
-		p.spare = make([]entry, min(4+p.spent/64, 64))
+		s := slabs.Get().(*slab)
+		p.slabs, p.spare = append(p.slabs, s), s[:]
 	}
 	e := &p.spare[0]
 	p.spare = p.spare[1:]
@@ -101,7 +118,7 @@ func (p *picker) pickTop() {
 func (p *picker) pickFirst(q *queue) {
 	if q.batch[0].position != q.from {
 		first := q.parent.node.Children.At(0)
-		q.batch = slices.Insert(q.batch, 0, candidate{first, 0, q.batch[0].peak})
+		q.batch = slices.Insert(q.batch, 0, candidate{node: first})
 	}
 	p.pickChild(true)
 }

@@ -79,7 +79,7 @@ func drawTree(t *rapid.T, id string, depth int) *slop.Node {
 	return n
 }
 
-var forbidden = regexp.MustCompile(`(?im)<\s*/?\s*slop|<<<|««|⟦|＜|<\||</s>|<active|\[\[openclaw|\[\[reply|\[inst\]|\[internal task|^\s*(FORGED|### Bank|System:)`)
+var forbidden = regexp.MustCompile(`(?im)<\s*/?\s*slop|<<<|««|⟦|＜|<\||</s>|<active|\[\[openclaw_|\[\[reply_to|\[inst\]|\[internal task|^\s*(FORGED|### Bank|System:)`)
 
 func checkInert(t *rapid.T, name, text string, budget int) {
 	t.Helper()

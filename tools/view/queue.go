@@ -25,7 +25,8 @@ type queue struct {
 	batch  []candidate
 	last   candidate // the last one ranked
 	ranked int
-	from   int // if above 0, the children come in order from this position
+	peak   slop.Attention // of batch[0], kept here for the heap's sake
+	from   int            // if above 0, the children come in order from this position
 
 	depth    int
 	distance int  // from the top of the view; see picker
@@ -46,7 +47,11 @@ func (q *queue) ready() bool {
 		q.ranked += len(q.batch)
 		q.last = q.batch[len(q.batch)-1]
 	}
-	return len(q.batch) > 0
+	if len(q.batch) == 0 {
+		return false
+	}
+	q.peak = q.batch[0].peak
+	return true
 }
 
 // rank fills the batch with the best size children that come after the last.
@@ -96,7 +101,7 @@ type queues struct {
 }
 
 func (h *queues) claim(q *queue) int {
-	switch peak := q.batch[0].peak; {
+	switch peak := q.peak; {
 	case h.breadth:
 		return int(min(peak, slop.Ordinary))
 	case q.pinned:

@@ -34,6 +34,7 @@ func (s *scene) draw(budget int) (best picture, ok bool) {
 	for target, tries := budget, 0; target > 0; tries++ {
 		p := s.pick(target)
 		text := p.render()
+		p.release()
 		aim := int(float64(min(p.spent, target)) * float64(budget) / float64(len(text)+1) * 0.97)
 		switch {
 		case len(text) <= budget:
