@@ -51,7 +51,7 @@ func read(t failer, view string) reading {
 	}
 	r := reading{hidden: map[string]int{}}
 	headers, above := map[int]*header{}, map[int]string{}
-	for _, line := range strings.Split(view, "\n") {
+	for line := range strings.SplitSeq(view, "\n") {
 		text := strings.TrimLeft(line, " ")
 		depth := (len(line) - len(text)) / 2
 		if strings.HasPrefix(line, ">") {
