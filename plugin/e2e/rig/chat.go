@@ -107,7 +107,8 @@ func (c Chat) viaCompletions(message string) (string, error) {
 }
 
 func (c Chat) post(path string, body JSON) (string, error) {
-	body["model"] = "openclaw"
+	agent, _, _ := strings.Cut(strings.TrimPrefix(c.Session, "agent:"), ":")
+	body["model"] = "openclaw/" + agent
 	status, reply, err := c.rig.HTTP(path, body, http.Header{"X-Openclaw-Session-Key": {c.Session}})
 	if err == nil && status != http.StatusOK {
 		err = fmt.Errorf("%s answered %d: %s", path, status, reply)

@@ -96,3 +96,12 @@ func (r *Rig) offlineConfig(port int) JSON {
 		"plugins": JSON{"slots": JSON{"memory": "none"}},
 	}
 }
+
+// Merged returns one patch that does what the patches do in turn, as long as none deletes.
+func Merged(patches ...JSON) JSON {
+	var merged JSON
+	for _, patch := range patches {
+		merged = merge(merged, patch)
+	}
+	return merged
+}

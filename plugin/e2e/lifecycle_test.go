@@ -1,0 +1,172 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"slices"
+	"syscall"
+	"testing"
+
+	"openclaw-slop/plugin/e2e/rig"
+)
+
+func (h host) sidecars(t *testing.T) []int {
+	t.Helper()
+	pids, err := h.Sidecars()
+	check(t, err)
+	return pids
+}
+
+// sidecar returns the process id of the gateway's only sidecar.
+func (h host) sidecar(t *testing.T) int {
+	t.Helper()
+	pids := h.sidecars(t)
+	if len(pids) != 1 {
+		t.Fatalf("the sidecars are %v", pids)
+	}
+	return pids[0]
+}
+
+func (h host) killSidecar(t *testing.T) {
+	t.Helper()
+	old := h.sidecar(t)
+	check(t, syscall.Kill(old, syscall.SIGKILL))
+	rig.Eventually(t, "a new sidecar", func() bool {
+		pids := h.sidecars(t)
+		return len(pids) > 0 && !slices.Contains(pids, old)
+	})
+}
+
+func (h host) awaitNoSidecar(t *testing.T) {
+	t.Helper()
+	rig.Eventually(t, "the sidecar to leave", func() bool { return len(h.sidecars(t)) == 0 })
+}
+
+// pause returns a step that answers as then does, once resume is called.
+func pause(then rig.Step) (step rig.Step, resume func()) {
+	resumed := make(chan struct{})
+	return rig.Func(func(r rig.Request) rig.Step {
+		select {
+		case <-resumed:
+		case <-r.Context.Done():
+		}
+		return then
+	}), func() { close(resumed) }
+}
+
+func (w wake) awaitStart(t *testing.T) {
+	t.Helper()
+	rig.Eventually(t, "the woken turn to start", func() bool { return len(w.Turn().Requests) > 0 })
+}
+
+func TestAGatewayHasOneSidecarAndACommandNone(t *testing.T) {
+	h := usual(t)
+	h.NewChat().Say(t, "What is there?", rig.Call("list_apps", nil))
+	only := h.sidecar(t)
+	report := make(chan string, 1)
+	go func() {
+		stdout, _, err := h.CLI("plugins", "inspect", "slop", "--runtime")
+		if err != nil {
+			t.Error(err)
+		}
+		report <- stdout
+	}()
+	rig.Eventually(t, "the command to end", func() bool {
+		if pids := h.sidecars(t); !slices.Equal(pids, []int{only}) {
+			t.Errorf("the sidecars are %v, and the gateway's is %d", pids, only)
+		}
+		return len(report) > 0
+	})
+	contains(t, <-report, fiveTools...)
+}
+
+func TestAKilledSidecarFailsItsCallAndComesBack(t *testing.T) {
+	h := crowded(t)
+	d, me := h.desk(t), h.dm(owner)
+	wait := me.start(t, d.act("/drawer", "hang"))
+	d.awaitCall(t)
+	h.killSidecar(t)
+	contains(t, wait().ToolResults[0], "Outcome unknown", "SIGKILL")
+	me.say(t, d.act("/drawer", "tidy"))
+	d.got(t, "hang /drawer", "tidy /drawer")
+}
+
+func TestAWakeOutlivesTheSidecar(t *testing.T) {
+	h := crowded(t)
+	d, me := h.desk(t), h.dm(owner)
+	me.begin(t, d)
+	h.killSidecar(t) // while the task runs
+	shred, resume := pause(d.act("/a", "shred"))
+	woken := h.onWake(d.id, shred)
+	d.finish()
+	woken.awaitStart(t)
+	h.killSidecar(t) // while the woken turn runs
+	resume()
+	me.press(t, me.asked(t, d), "Allow")
+	me.toldOnce(t, woken)
+	d.got(t, "shred /a")
+	h.wokenOnce(t, d, woken)
+}
+
+// wokenOnce checks that the script answered every request about the desk's task.
+func (h host) wokenOnce(t *testing.T, d *desk, w wake) {
+	t.Helper()
+	all := slices.DeleteFunc(h.Model.Requests(), func(r rig.Request) bool { return !isWake(d.id)(r) })
+	if scripted := len(w.Turn().Requests); len(all) != scripted {
+		t.Errorf("the model got %d requests about the task, and the one wake made %d", len(all), scripted)
+	}
+}
+
+func TestConnectionsAndTasksOutliveTheGateway(t *testing.T) {
+	for name, end := range map[string]func(*rig.Rig) error{"SIGTERM": (*rig.Rig).Stop, "SIGKILL": (*rig.Rig).Kill} {
+		t.Run(name, func(t *testing.T) {
+			h := crowded(t)
+			d, began := h.desk(t), h.dm(friend)
+			began.begin(t, d)
+			h.dm(stranger).say(t)
+			check(t, end(h.Rig))
+			h.awaitNoSidecar(t)
+			d.finish()
+			woken := h.onWake(d.id, d.act("/drawer", "tidy"))
+			check(t, h.Start())
+			began.toldOnce(t, woken)
+			h.wokenOnce(t, d, woken)
+			d.got(t, "tidy /drawer")
+			contains(t, began.look(t).Prompt, d.secret)
+			h.sidecar(t)
+		})
+	}
+}
+
+func TestAWokenTurnThatTheGatewayLostIsStillReported(t *testing.T) {
+	h := crowded(t)
+	d, me := h.desk(t), h.dm(owner)
+	me.begin(t, d)
+	never, _ := pause(rig.Text("Lost."))
+	woken := h.onWake(d.id, never)
+	defer woken.Cancel()
+	d.finish()
+	woken.awaitStart(t)
+	check(t, h.Kill())
+	check(t, h.Start())
+	me.hears(t, d.id)
+	me.say(t)
+	t.Log(h.telegram.Sent(owner))
+	if n := me.heard(d.id); n != 1 {
+		t.Errorf("the owner was told %d times", n)
+	}
+}
+
+func TestALocalAgentWorksAndExits(t *testing.T) {
+	h := crowded(t)
+	d, chat := h.desk(t), h.NewChat()
+	chat.Via = rig.Local
+	check(t, h.Stop())
+	turn, err := chat.Send("Tidy up.", d.connect(), d.act("/drawer", "tidy"))
+	h.awaitNoSidecar(t)
+	check(t, h.Start())
+	check(t, err)
+	offersTools(t, turn)
+	contains(t, turn.ToolResults[0], d.secret)
+	d.got(t, "tidy /drawer")
+}
