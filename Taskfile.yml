@@ -41,3 +41,18 @@ tasks:
       - ls plugin/entry/*.test.js >/dev/null
       - '"{{.NODE}}/node" --test plugin/entry/*.test.js'
       - go test -tags e2e -p 1 -count=1 -timeout 60m ./plugin/e2e/... {{.CLI_ARGS}}
+
+  bench:
+    desc: Measure the plugin, beside PEER=<entry module> if given; names of cases go after --
+    deps: [build]
+    vars:
+      NODE: { sh: "{{.WHERE}}" }
+    env:
+      BENCH_MODULES: { sh: "{{.WHERE}} gpt-tokenizer@4.1.2 ws@8.18.3" }
+      BENCH_NULL: "{{.ROOT_DIR}}/bin/null-sidecar"
+      ENTRY: "{{.ENTRY}}"
+      PEER: "{{.PEER}}"
+      REPS: "{{.REPS}}"
+    cmds:
+      - go build -o "$BENCH_NULL" ./plugin/bench/null
+      - '"{{.NODE}}/node" plugin/bench/main.js {{.CLI_ARGS}}'
