@@ -51,6 +51,8 @@ type Reject struct {
 type Catalog struct {
 	Apps    []*App // sorted by id
 	Rejects []Reject
+	// HiddenNames are those of the hidden apps that run, so that no tab can pass for one.
+	HiddenNames []string
 }
 
 // Get returns the app with this id, or nil.
@@ -175,7 +177,8 @@ func (r *Registry) publish(rescan bool) *Catalog {
 		r.scanner.scan(r.config.Folders)
 	}
 	now, old := r.assemble(), r.Catalog()
-	if slices.Equal(now.Rejects, old.Rejects) && slices.EqualFunc(now.Apps, old.Apps, (*App).same) {
+	if slices.Equal(now.Rejects, old.Rejects) && slices.Equal(now.HiddenNames, old.HiddenNames) &&
+		slices.EqualFunc(now.Apps, old.Apps, (*App).same) {
 		return old
 	}
 	r.catalog.Store(now)
@@ -217,6 +220,11 @@ func (r *Registry) assemble() *Catalog {
 	for _, tab := range r.bridge.Tabs() {
 		if _, claimed := claimedBy[tab.ID]; !claimed {
 			c.Apps = append(c.Apps, r.tabApp(tab))
+		}
+	}
+	for _, app := range c.Apps {
+		if r.Hides(app.ID) {
+			c.HiddenNames = append(c.HiddenNames, app.Name)
 		}
 	}
 	c.Apps = slices.DeleteFunc(c.Apps, func(a *App) bool { return r.Hides(a.ID) })

@@ -108,7 +108,7 @@ func TestAnUnansweredActionIsUnknownAndNeverSentAgain(t *testing.T) {
 
 func TestAnActionThatCannotLeaveIsNotUnknown(t *testing.T) {
 	current(t, func(t *testing.T, a *app) {
-		a.patch(addOp(""))
+		a.patch(addOp("") + `,{"op":"add","path":"/affordances","value":[{"action":"go"}]}`)
 		refuses := func(ctx context.Context, path string, params Value, want string) {
 			_, err := a.client.Invoke(ctx, a.at(path), "go", params, nil)
 			failsWith(t, err, want)

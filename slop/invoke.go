@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-var errNameless = errors.New("the app gave this node, or one above it, an empty id, so an action could reach the wrong node")
+var errNameless = errors.New("the app gave this node, or one above it, an empty id, so the action could reach another node that offers it")
 
 // A Result is an app's word that an action succeeded, or has begun.
 type Result struct {
@@ -21,7 +21,7 @@ type Result struct {
 // failed, and wraps ErrOutcomeUnknown if the action was sent and not answered.
 // After any other error, nothing was sent.
 func (c *Client) Invoke(ctx context.Context, at Place, action string, params Value, caller *Caller) (Result, error) {
-	if at.nameless {
+	if at.nameless && c.offeredWithoutEmptyIDs(at, action) {
 		return Result{}, errNameless
 	}
 	path := cmp.Or(at.route, "/")
@@ -47,6 +47,14 @@ func (c *Client) Invoke(ctx context.Context, at Place, action string, params Val
 		return Result{}, a.err()
 	}
 	return Result{}, fmt.Errorf("%w: the app answered with the status %.40q", ErrOutcomeUnknown, a.status)
+}
+
+// offeredWithoutEmptyIDs reports whether the action also exists where an app
+// that drops a path's empty segments would look for it.
+func (c *Client) offeredWithoutEmptyIDs(at Place, action string) bool {
+	ids := strings.FieldsFunc(at.route, func(r rune) bool { return r == '/' })
+	other, missing := Root(c.State().Root).Lookup(strings.Join(ids, "/"))
+	return missing == "" && other.Node.Actions.Get(action) != nil
 }
 
 // Query asks the app for a subtree that its snapshot left as a stub or a

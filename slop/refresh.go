@@ -76,7 +76,7 @@ func (c *Client) maintain() {
 		case <-rereadDue:
 			rereadDue = nil
 			ctx, cancel := context.WithTimeout(c.life, rereadTimeout)
-			_ = c.readAgain(ctx) // a late answer still counts, and the mirror is no worse without one
+			_, _ = c.readAgain(ctx) // a late answer still counts, and the mirror is no worse without one
 			cancel()
 		case <-c.resync:
 			if time.Since(lastResync) > calmAfter {
@@ -120,12 +120,13 @@ func (c *Client) cheap() bool {
 	return c.snapshotBytes <= cheapSnapshotBytes && c.tree.size.bytes <= cheapSnapshotBytes
 }
 
-func (c *Client) readAgain(ctx context.Context) error {
+// readAgain asks for the whole tree, and returns the version of a query's answer.
+func (c *Client) readAgain(ctx context.Context) (Value, error) {
 	if c.polled() { // one such provider ignores queries
-		return c.subscribe(ctx)
+		return "", c.subscribe(ctx)
 	}
-	_, _, err := c.ask(ctx, &Request{Type: "query", ID: c.newID() + wholeTree, Path: "/", Depth: new(-1)})
-	return err
+	a, _, err := c.ask(ctx, &Request{Type: "query", ID: c.newID() + wholeTree, Path: "/", Depth: new(-1)})
+	return a.version, err
 }
 
 // Refresh brings the mirror as near to the app as it can before ctx ends. It
@@ -134,13 +135,19 @@ func (c *Client) readAgain(ctx context.Context) error {
 func (c *Client) Refresh(ctx context.Context, since time.Time) error {
 	c.mu.Lock()
 	behind, revision := c.behind, c.revision
-	due := c.readAt.Before(since) && (c.polled() || c.cheap())
+	due := !c.readAt.After(since) && (c.polled() || c.cheap())
 	c.mu.Unlock()
-	switch {
-	case behind:
+	if !behind && due {
+		version, err := c.readAgain(ctx)
+		if err != nil {
+			return err
+		}
+		c.mu.Lock()
+		behind = version.Int() > c.version.Int() // it changed without a patch
+		c.mu.Unlock()
+	}
+	if behind {
 		return c.wait(ctx, c.Changed(revision))
-	case due:
-		return c.readAgain(ctx)
 	}
 	return nil
 }

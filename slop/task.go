@@ -48,7 +48,7 @@ func (s TaskState) Ended() bool {
 // sameNews reports whether two states differ at most in their progress.
 func (s TaskState) sameNews(other TaskState) bool {
 	return (s.Node == nil) == (other.Node == nil) &&
-		!slices.ContainsFunc([]string{"status", "decision", "milestone", "message"}, func(key string) bool {
+		!slices.ContainsFunc([]string{"status", "question", "decision", "milestone", "message"}, func(key string) bool {
 			return s.Prop(key) != other.Prop(key)
 		})
 }

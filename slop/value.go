@@ -60,6 +60,17 @@ func (v Value) Kind() byte {
 	return '0'
 }
 
+var typeNames = map[byte]string{'"': "string", '0': "number", 't': "boolean", 'f': "boolean", 'n': "null", '{': "object", '[': "array"}
+
+// Is reports whether v is of one of JSON Schema's types.
+func (v Value) Is(schemaType string) bool {
+	if schemaType == "integer" {
+		number, ok := v.Float()
+		return ok && number == math.Trunc(number)
+	}
+	return typeNames[v.Kind()] == schemaType
+}
+
 // Text returns a string's characters, the JSON of any other value, and "" for
 // null. The result is valid UTF-8.
 func (v Value) Text() string {

@@ -154,7 +154,7 @@ func (r *request) disconnectApp(arguments slop.Value) (Result, error) {
 	}
 	conn := r.chat.connections[app.ID]
 	if conn == nil {
-		return success(title(app) + " was not connected in this chat."), nil
+		return success("This chat had not connected " + title(app) + "."), nil
 	}
 	r.detach(r.chat, conn)
 	return success("Disconnected " + title(app) + " from this chat."), nil

@@ -22,20 +22,24 @@ type report struct {
 func (r *runner) report(ctx context.Context, rep report) Result {
 	tasks := r.awaitQuickTasks(ctx, rep.outcomes)
 	after := r.client.State()
-	result := r.fit(func() Result { return r.write(rep, tasks, after) })
-	r.noteShown(r.visit, after.Root, result.Text)
+	var effects string
+	result := r.fit(func() (result Result) {
+		result, effects = r.write(rep, tasks, after)
+		return result
+	})
+	r.noteShown(r.visit, after.Root, effects)
 	return result
 }
 
 // write words the outcomes, then what changed. What changed gets the room that
 // the outcomes leave, and at least a third.
-func (r *runner) write(rep report, tasks map[*watch]string, after slop.State) Result {
-	result := Result{OK: !slices.ContainsFunc(rep.outcomes, func(o outcome) bool { return o.err != nil })}
+func (r *runner) write(rep report, tasks map[*watch]string, after slop.State) (result Result, effects string) {
+	result = Result{OK: !slices.ContainsFunc(rep.outcomes, func(o outcome) bool { return o.err != nil })}
 	room := r.budget * 2 / 3
 	switch first := &rep.outcomes[0]; {
 	case rep.single && first.err == nil && first.step.Action == readContent:
 		if content, ok := r.content(first); ok {
-			return content
+			return content, ""
 		}
 		fallthrough
 	case rep.single:
@@ -44,9 +48,10 @@ func (r *runner) write(rep report, tasks map[*watch]string, after slop.State) Re
 		result.Text = r.describeBatch(rep, tasks, room)
 	}
 	if slices.ContainsFunc(rep.outcomes, func(o outcome) bool { return o.label() != "refused" }) {
-		result.Text = lines(result.Text, r.effects(rep.before, after, result.OK, r.budget-len(result.Text)-1))
+		effects = r.effects(rep.before, after, result.OK, r.budget-len(result.Text)-1)
 	}
-	return result
+	result.Text = lines(result.Text, effects)
+	return result, effects
 }
 
 func (r *runner) effects(before, after slop.State, ok bool, budget int) string {

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -62,10 +63,8 @@ func (r *request) resolve(wanted string, reach reach) (*discovery.App, error) {
 				return nil, fmt.Errorf("cannot reach %s: %s", view.Quote(wanted, maxID), view.Text(reject.Cause, maxReason))
 			}
 		}
-		for id := range r.config.Apps {
-			if called(id) {
-				return nil, noSuchApp(wanted, matching(func(app *discovery.App) bool { return !app.Tab }))
-			}
+		if slices.ContainsFunc(slices.AppendSeq(slices.Clip(catalog.HiddenNames), maps.Keys(r.config.Apps)), called) {
+			return nil, noSuchApp(wanted, matching(func(app *discovery.App) bool { return !app.Tab }))
 		}
 		found = matching(func(app *discovery.App) bool { return called(app.Name) })
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -75,7 +74,7 @@ func check(name string, v slop.Value, schema *slop.Schema) error {
 	switch {
 	case schema == nil:
 		return nil
-	case len(schema.Types) > 0 && !slices.ContainsFunc(schema.Types, func(t string) bool { return hasType(v, t) }):
+	case len(schema.Types) > 0 && !slices.ContainsFunc(schema.Types, v.Is):
 		return Errorf("invalid_params", "%s must be of type %s", name, strings.Join(schema.Types, " or "))
 	case len(schema.Enum) > 0 && !slices.ContainsFunc(schema.Enum, func(e slop.Value) bool { return e.Kind() == v.Kind() && e.Text() == v.Text() }):
 		return Errorf("invalid_params", "%s must be one of %s", name, slop.Array(schema.Enum))
@@ -99,14 +98,4 @@ func check(name string, v slop.Value, schema *slop.Schema) error {
 		}
 	}
 	return nil
-}
-
-var typeNames = map[byte]string{'"': "string", '0': "number", 't': "boolean", 'f': "boolean", 'n': "null", '{': "object", '[': "array"}
-
-func hasType(v slop.Value, name string) bool {
-	if name == "integer" {
-		number, ok := v.Float()
-		return ok && number == math.Trunc(number)
-	}
-	return typeNames[v.Kind()] == name
 }

@@ -2,7 +2,6 @@ package call
 
 import (
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -137,8 +136,8 @@ func nestDotted(schema *slop.Schema, given slop.Fields) slop.Fields {
 }
 
 func (f *fitter) value(schema *slop.Schema, v slop.Value, name string) slop.Value {
-	if types := typesOf(schema); len(types) > 0 && !hasType(v, types) {
-		if v = decoded(v); !hasType(v, types) {
+	if types := typesOf(schema); len(types) > 0 && !slices.ContainsFunc(types, v.Is) {
+		if v = decoded(v); !slices.ContainsFunc(types, v.Is) {
 			f.fault(name, "must be of type "+strings.Join(types, " or "))
 			return v
 		}
@@ -176,16 +175,6 @@ func typesOf(schema *slop.Schema) (types []string) {
 		types = append(types, option.Types...)
 	}
 	return types
-}
-
-var typeOfKind = map[byte]string{'"': "string", '0': "number", 't': "boolean", 'f': "boolean", 'n': "null", '{': "object", '[': "array"}
-
-func hasType(v slop.Value, types []string) bool {
-	if slices.Contains(types, typeOfKind[v.Kind()]) {
-		return true
-	}
-	number, ok := v.Float()
-	return ok && slices.Contains(types, "integer") && big.NewFloat(number).IsInt()
 }
 
 func inEnum(v slop.Value, enum []slop.Value) bool {
