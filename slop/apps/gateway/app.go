@@ -51,6 +51,7 @@ type app struct {
 	client        *remote.Client
 	health        *tasks.Poller
 	conversations *conversations
+	refusalWait   time.Duration
 }
 
 // New is the app's apps.Constructor.
@@ -62,7 +63,7 @@ func New(options apps.Options) (apps.App, error) {
 	}
 	a := &app{
 		id: options.ID, agent: strings.ToLower(cmp.Or(options.Agent, "default")),
-		client: client, conversations: newConversations(options.StateFile),
+		client: client, conversations: newConversations(options.StateFile), refusalWait: refusalWait,
 	}
 	if !agentID.MatchString(a.agent) {
 		return nil, errors.New(`the agent must be an agent's id, such as "main": at most 64 letters, digits, "-" and "_"`)

@@ -74,7 +74,7 @@ func (a *app) ask(_ context.Context, chat string, call provider.Call) (provider.
 		select {
 		case <-r.opened:
 			return r.err
-		case <-time.After(refusalWait):
+		case <-time.After(a.refusalWait):
 			return nil
 		}
 	})

@@ -1,8 +1,11 @@
 package gateway
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -219,4 +222,24 @@ func TestConversations(t *testing.T) {
 	if len(distinct) != 6 {
 		t.Errorf("six conversations have the names %v", distinct)
 	}
+}
+
+func TestSlowRefusalFailsTheTask(t *testing.T) {
+	fetched := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == responses {
+			<-fetched
+		}
+		http.Error(w, `{"error":{"message":"invalid request"}}`, http.StatusBadRequest)
+	}))
+	defer server.Close()
+	release := sync.OnceFunc(func() { close(fetched) })
+	defer release()
+	h := open(t, apps.Options{ID: "work", Settings: apps.Settings{URL: server.URL}})
+	h.app.(*app).refusalWait = 0
+	params := slop.Value(`{"message":"Look","urls":["https://example.com/a"]}`)
+	refused, cancelled := h.Start("/", "ask", params), h.Start("/", "ask", params)
+	contains(t, h.Do(cancelled.Path, "cancel", ""), "cancelled")
+	release()
+	contains(t, refused.Await("status", "failed").Prop("error"), "invalid request", "unable to fetch or read an attachment")
 }
