@@ -10,12 +10,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"openclaw-slop/slop"
@@ -49,7 +47,6 @@ type app struct {
 	id            string
 	agent         string
 	client        *remote.Client
-	health        *tasks.Poller
 	conversations *conversations
 	refusalWait   time.Duration
 }
@@ -68,26 +65,14 @@ func New(options apps.Options) (apps.App, error) {
 	if !agentID.MatchString(a.agent) {
 		return nil, errors.New(`the agent must be an agent's id, such as "main": at most 64 letters, digits, "-" and "_"`)
 	}
-	a.Hub = tasks.NewHub(options, tasks.Config[exchange]{Name: name, Version: 1, Handle: a.ask, Work: a.work})
-	a.health = tasks.NewPoller(a.checkHealth)
+	a.Hub = tasks.NewHub(options, tasks.Config[exchange]{
+		Name: name, Version: 1, Handle: a.ask, Work: a.work, Poll: a.checkHealth, Stopped: client.Close,
+	})
 	a.show("connecting", "")
 	return a, nil
 }
 
 func (a *app) Description() string { return "Asks an agent on another OpenClaw" }
-
-func (a *app) Run(ctx context.Context) {
-	defer a.client.Close()
-	var checking sync.WaitGroup
-	defer checking.Wait()
-	checking.Go(func() { a.health.Run(ctx) })
-	a.Hub.Run(ctx)
-}
-
-func (a *app) Serve(chat string, stream io.ReadWriteCloser) {
-	defer a.health.Watch()()
-	a.Hub.Serve(chat, stream)
-}
 
 // Check lists the gateway's agents, which takes the token and runs nothing.
 func (a *app) Check(ctx context.Context) error {

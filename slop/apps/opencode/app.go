@@ -12,7 +12,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"io"
 	"regexp"
 	"slices"
 	"sync"
@@ -70,7 +69,6 @@ type app struct {
 	id     string
 	server server
 	queue  *queue
-	health *tasks.Poller
 	timing timing
 
 	mu     sync.Mutex // guards status, and keeps the root's versions in order
@@ -95,8 +93,8 @@ func New(options apps.Options) (apps.App, error) {
 	}
 	a.Hub = tasks.NewHub(options, tasks.Config[job]{
 		Name: name, Version: 1, Handle: a.run, Work: a.work, Cancel: a.cancel, Show: show, Act: a.act,
+		Poll: a.checkHealth, Stopped: client.Close,
 	})
-	a.health = tasks.NewPoller(a.checkHealth)
 	a.queue = newQueue(cmp.Or(options.MaxConcurrentTasks, defaultCapacity), a.showRoot)
 	unfinished := a.Unfinished()
 	slices.SortStableFunc(unfinished, func(s, t state) int { return s.Data.Turn.Queued.Compare(t.Data.Turn.Queued) })
@@ -108,19 +106,6 @@ func New(options apps.Options) (apps.App, error) {
 }
 
 func (a *app) Description() string { return "Hands coding tasks to OpenCode" }
-
-func (a *app) Run(ctx context.Context) {
-	defer a.server.Close()
-	var checking sync.WaitGroup
-	defer checking.Wait()
-	checking.Go(func() { a.health.Run(ctx) })
-	a.Hub.Run(ctx)
-}
-
-func (a *app) Serve(chat string, stream io.ReadWriteCloser) {
-	defer a.health.Watch()()
-	a.Hub.Serve(chat, stream)
-}
 
 // Check tests the address, the password and the directory, and shows what it found.
 func (a *app) Check(ctx context.Context) error {

@@ -55,7 +55,7 @@ type Hub[D any] struct {
 	config Config[D]
 	id     string
 	log    zerolog.Logger
-	poller *Poller // nil without Config.Poll
+	poller *poller // nil without Config.Poll
 
 	life    context.Context // ends when Run does
 	end     context.CancelFunc
@@ -89,7 +89,7 @@ func NewHub[D any](options apps.Options, config Config[D]) *Hub[D] {
 	}
 	h.life, h.end = context.WithCancel(context.Background())
 	if config.Poll != nil {
-		h.poller = NewPoller(config.Poll)
+		h.poller = newPoller(config.Poll)
 	}
 	h.load()
 	return h

@@ -9,9 +9,9 @@ import (
 // firstReadWait is how long a chat that connects waits for a reading. After it the reading comes as a patch.
 const firstReadWait = 3 * time.Second
 
-// A Poller keeps what an app shows of its server fresh while a chat is
+// A poller keeps what an app shows of its server fresh while a chat is
 // connected, and leaves the server alone otherwise. It is safe for concurrent use.
-type Poller struct {
+type poller struct {
 	read   func(context.Context) time.Duration
 	wanted chan struct{} // asks Run for a reading
 
@@ -20,13 +20,13 @@ type Poller struct {
 	fresh    chan struct{} // closed once there has been a reading since the first watcher came
 }
 
-// NewPoller returns a poller of read, which publishes what it finds and returns the pause until the next reading.
-func NewPoller(read func(context.Context) time.Duration) *Poller {
-	return &Poller{read: read, wanted: make(chan struct{}, 1)}
+// newPoller returns a poller of read, which publishes what it finds and returns the pause until the next reading.
+func newPoller(read func(context.Context) time.Duration) *poller {
+	return &poller{read: read, wanted: make(chan struct{}, 1)}
 }
 
 // Run reads until ctx ends.
-func (p *Poller) Run(ctx context.Context) {
+func (p *poller) Run(ctx context.Context) {
 	var due <-chan time.Time
 	for {
 		select {
@@ -51,7 +51,7 @@ func (p *Poller) Run(ctx context.Context) {
 }
 
 // Watch waits briefly for a fresh reading, and keeps them coming until stop is called.
-func (p *Poller) Watch() (stop func()) {
+func (p *poller) Watch() (stop func()) {
 	p.mu.Lock()
 	if p.watchers++; p.watchers == 1 {
 		p.fresh = make(chan struct{})
