@@ -130,7 +130,8 @@ func TestABatchThatCannotBeShownIsRefusedWithTheSizeThatCan(t *testing.T) {
 		}
 		refusal := w.fails("app_action_batch", batch(deletions(100)...), "Nothing was sent")
 		var size int
-		_, _ = fmt.Sscanf(refusal[strings.Index(refusal, "at most"):], "at most %d", &size)
+		_, advice, _ := strings.Cut(refusal, "at most ")
+		_, _ = fmt.Sscan(advice, &size)
 		w.fails("app_action_batch", batch(deletions(size+1)...))
 		equal(t, "sent", a.received(), "")
 

@@ -83,7 +83,7 @@ func TestALegacyAppsNewOrderIsInTheResult(t *testing.T) {
 		w.start()
 		w.ok("app_action", goNotes, "!No change")
 		w.pass(time.Second)
-		if block := w.prompt(owner); !regexp.MustCompile(`(?s)[ /]b\b.*[ /]a\b`).MatchString(block[strings.Index(block, "[root]"):]) {
+		if _, block, _ := strings.Cut(w.prompt(owner), "[root]"); !regexp.MustCompile(`(?s)[ /]b\b.*[ /]a\b`).MatchString(block) {
 			t.Errorf("the order is the old one:\n%s", block)
 		}
 	})
@@ -101,7 +101,7 @@ func TestALongBatchOfSilentStepsIsQuickAndShort(t *testing.T) {
 }
 
 func TestAFailureShowsTheAppsWordsItsChangesAndItsEvents(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
 		a := w.app("notes", notes(1))
 		a.on(func(context.Context, provider.Call) (provider.Reply, error) {
 			a.show(notes(2))

@@ -76,7 +76,7 @@ func TestAutoConnectHoldsUntilTheChatDisconnects(t *testing.T) {
 }
 
 func TestADownAppIsShownAsStaleUntilItIsBack(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
 		a := w.app("notes", notes(1))
 		w.start()
 		w.ok("connect_app", connectNotes)
@@ -149,7 +149,7 @@ func TestBothPartsOfThePromptShareTheBudget(t *testing.T) {
 }
 
 func TestTheMissingGrantIsMentionedOnce(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
 		w.app("notes", notes(1))
 		w.config.Uninjected = "no grant."
 		w.start()

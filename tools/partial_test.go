@@ -55,7 +55,7 @@ func window(offset, count int) string {
 func root(child string) string { return `{"id":"notes","type":"root","children":[` + child + `]}` }
 
 func TestAWindowIsPagedThroughTheApp(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
 		w.scripted(`"patches"`, func(r slop.Request) string {
 			switch {
 			case r.Path == "/":
@@ -90,7 +90,7 @@ func TestAStubIsOpened(t *testing.T) {
 }
 
 func TestAnAppThatHasNoMoreIsSaidTo(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
 		w.scripted(`"patches"`, func(r slop.Request) string {
 			return map[string]string{"/": root(window(0, 10)), "/rows": window(0, 10)}[r.Path]
 		})
@@ -100,7 +100,7 @@ func TestAnAppThatHasNoMoreIsSaidTo(t *testing.T) {
 }
 
 func TestAnAppWithoutPatchesIsReadWhenUsed(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
 		began, pins := time.Now(), 0
 		w.scripted(`"state"`, func(r slop.Request) string {
 			if r.Type == "invoke" {
@@ -118,7 +118,7 @@ func TestAnAppWithoutPatchesIsReadWhenUsed(t *testing.T) {
 }
 
 func TestANodeWithAnEmptyIDCanBeUsed(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
 		w.scripted(`"patches"`, func(slop.Request) string { return root(`{"id":"","type":"root","affordances":[{"action":"go"}]}`) })
 		w.ok("connect_app", connectNotes, "/~")
 		w.ok("app_action", `{"app":"notes","path":"/~","action":"go"}`, `Data: "/"`)

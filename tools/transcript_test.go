@@ -35,7 +35,7 @@ func TestTranscripts(t *testing.T) {
 				t.Fatal(err)
 			}
 			var got string
-			inVirtualTime(t, func(t *testing.T, w *world) { got = w.play(string(want)) })
+			inVirtualTime(t, func(_ *testing.T, w *world) { got = w.play(string(want)) })
 			if *update {
 				if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
 					t.Fatal(err)

@@ -52,7 +52,7 @@ func TestAQuickTaskEndsInItsResult(t *testing.T) {
 		"gone before the result": func(w *world) { w.worker(withTask(running), withTask(done), notes(1)) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(t *testing.T, w *world) {
+			inVirtualTime(t, func(_ *testing.T, w *world) {
 				start(w)
 				w.start()
 				w.ok("app_action", goNotes, `is done. result="shipped"`, "!will be told")
@@ -81,7 +81,7 @@ func TestWhatWakesAChat(t *testing.T) {
 		"vanished":        {[]string{""}, []string{"outcome unknown"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, func(t *testing.T, w *world) {
+			inVirtualTime(t, func(_ *testing.T, w *world) {
 				a := w.begin()
 				for _, state := range c.states {
 					if state == "" {
@@ -98,7 +98,7 @@ func TestWhatWakesAChat(t *testing.T) {
 }
 
 func TestATaskMayAppearLate(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
 		a := w.worker()
 		w.start()
 		w.ok("app_action", goNotes, `Task "j1"`, "will be told")
@@ -112,7 +112,7 @@ func TestATaskMayAppearLate(t *testing.T) {
 
 func TestATaskOutlastsAShortOutageOnly(t *testing.T) {
 	for outage, want := range map[time.Duration]string{10 * time.Second: "is done", time.Hour: "outcome unknown"} {
-		inVirtualTime(t, func(t *testing.T, w *world) {
+		inVirtualTime(t, func(_ *testing.T, w *world) {
 			a := w.begin()
 			a.setDown(true)
 			a.show(withTask(done))
@@ -125,7 +125,7 @@ func TestATaskOutlastsAShortOutageOnly(t *testing.T) {
 }
 
 func TestAnEndingThatAResultShowedDoesNotWake(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
 		a := w.begin()
 		a.on(func(context.Context, provider.Call) (provider.Reply, error) {
 			a.show(withTask(`"status":"cancelled"`))
@@ -139,7 +139,7 @@ func TestAnEndingThatAResultShowedDoesNotWake(t *testing.T) {
 }
 
 func TestAnEndingThatAResultDidNotShowWakes(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
 		a := w.begin()
 		a.on(func(context.Context, provider.Call) (provider.Reply, error) {
 			a.show(withTask(done))
@@ -165,7 +165,7 @@ func TestAWatchKeepsItsAppUntilTheChatStartsAfresh(t *testing.T) {
 }
 
 func TestMilestonesFoldAndKeepToTheirRate(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, w *world) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
 		w.config.Wake = tools.WakeConfig{Milestones: true, MaxPerMinute: 2, Dedup: 5 * time.Second}
 		a := w.begin()
 		reach := func(wait time.Duration, texts ...string) {

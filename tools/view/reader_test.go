@@ -29,7 +29,7 @@ type call struct {
 const quotedPattern = `"(?:[^"\\]|\\.)*"`
 
 var (
-	nodeLine = regexp.MustCompile(`^\[(?:` + quotedPattern + `…?|[^\]"]+)\] (` + quotedPattern + `|<row above>/<id>|[^ ]*[^ :])`)
+	nodeLine = regexp.MustCompile(`^\[(?:` + quotedPattern + `…?|[^\]"]+)\] (` + quotedPattern + `|<parent row>/<id>|[^ ]*[^ :])`)
 	moreLine = regexp.MustCompile(`^\((\d+) more: connect_app path=(` + quotedPattern + `)`)
 	// A call counts only outside quotes, so the second branch skips what is within them.
 	callOrString = regexp.MustCompile(`connect_app path=(` + quotedPattern + `)(?: find=(` + quotedPattern + `))?(?: offset=(\d+))?|` + quotedPattern)
@@ -83,7 +83,7 @@ func read(t failer, view string) reading {
 				t.Fatalf("row %q does not fit %q in:\n%s", text, h.columns, view)
 			}
 			path := h.pattern + unquoted(cells[0])
-			if h.pattern == "<row above>/" {
+			if h.pattern == "<parent row>/" {
 				path = above[depth-1] + "/" + unquoted(cells[0])
 			}
 			r.paths, above[depth] = append(r.paths, path), path

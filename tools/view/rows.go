@@ -23,7 +23,7 @@ func (w *printer) table(t *table, depth int) {
 			continue
 		}
 		if !t.nested.headed {
-			w.header(t.nested, depth+1, "<row above>/<id>")
+			w.header(t.nested, depth+1, "<parent row>/<id>")
 		}
 		for _, child := range row.children {
 			w.row(t.nested, child, depth+1)
