@@ -74,7 +74,8 @@ async function askGateway(api, question, route, ctx) {
       turnSourceThreadId: route?.threadId,
     };
     const options = { timeout: String(ANSWER_MS + 10_000), json: true };
-    const { decision } = await callGatewayFromCli("plugin.approval.request", options, request, { scopes: ["operator.approvals"], progress: false });
+    const client = { scopes: ["operator.approvals"], progress: false, signal: ctx.abortSignal };
+    const { decision } = await callGatewayFromCli("plugin.approval.request", options, request, client);
     return decision ?? (Date.now() - began < ANSWER_MS ? "cancelled" : "timeout");
   } catch (error) {
     api.logger.warn(`slop: cannot ask the gateway for an approval: ${messageOf(error)}`);

@@ -159,6 +159,19 @@ test("a frozen child holds a turn up for less than a second", async (t) => {
   await eventually("the state to be back", async () => (await host.hooks.before_prompt_build[1]({}, promptContext))?.prependContext.includes("Buy tea"));
 });
 
+test("a stall of Node itself does not cost the turn its state", async (t) => {
+  const { plugin } = await install(t);
+  const host = register(plugin);
+  await call(host, "connect_app", { app: "board" });
+  await eventually("the state to outlast a stall", async () => {
+    await new Promise(setImmediate); // so that timers run next, ahead of the pipe
+    const state = host.hooks.before_prompt_build[1]({}, promptContext);
+    await new Promise(process.nextTick);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
+    return (await state)?.prependContext.includes("Buy tea");
+  });
+});
+
 test("an abort ends a call that waits for its app", async (t) => {
   const { plugin } = await install(t);
   const asked = join(scratch, "asked");

@@ -27,7 +27,8 @@ async function inject(api, ctx, part) {
   let timer;
   try {
     return await new Promise((resolve, reject) => {
-      timer = setTimeout(() => reject(new Error("the sidecar did not answer in time")), DEADLINE_MS);
+      // If Node itself was stalled, the answer is in the pipe, which is read after timers and before immediates.
+      timer = setTimeout(() => setImmediate(reject, new Error("the sidecar did not answer in time")), DEADLINE_MS);
       promptTurn(ctx)
         .then((turn) => Sidecar.of(api).call("before_prompt_build", { turn, part }))
         .then(resolve, reject);

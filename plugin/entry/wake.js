@@ -16,6 +16,7 @@ const MAX_WAITS = 120;
 export async function answer(api, method, wake) {
   const { key, chat, message } = wake;
   if (method === "wake") {
+    if (shared.relays.has(key)) return; // a new sidecar asks again, maybe after the host has forgotten the key
     remember(shared.wakes, key, chat);
     // With deliver, the reply would go to whoever wrote last in the session.
     await api.runtime.subagent.run({ sessionKey: chat, message, idempotencyKey: key, deliver: false });
