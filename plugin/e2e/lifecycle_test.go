@@ -31,6 +31,11 @@ func (h host) killSidecar(t *testing.T) {
 	t.Helper()
 	old := h.sidecar(t)
 	check(t, syscall.Kill(old, syscall.SIGKILL))
+	h.awaitSuccessor(t, old)
+}
+
+func (h host) awaitSuccessor(t *testing.T, old int) {
+	t.Helper()
 	rig.Eventually(t, "a new sidecar", func() bool {
 		pids := h.sidecars(t)
 		return len(pids) > 0 && !slices.Contains(pids, old)
@@ -40,23 +45,6 @@ func (h host) killSidecar(t *testing.T) {
 func (h host) awaitNoSidecar(t *testing.T) {
 	t.Helper()
 	rig.Eventually(t, "the sidecar to leave", func() bool { return len(h.sidecars(t)) == 0 })
-}
-
-// pause returns a step that answers as then does, once resume is called.
-func pause(then rig.Step) (step rig.Step, resume func()) {
-	resumed := make(chan struct{})
-	return rig.Func(func(r rig.Request) rig.Step {
-		select {
-		case <-resumed:
-		case <-r.Context.Done():
-		}
-		return then
-	}), func() { close(resumed) }
-}
-
-func (w wake) awaitStart(t *testing.T) {
-	t.Helper()
-	rig.Eventually(t, "the woken turn to start", func() bool { return len(w.Turn().Requests) > 0 })
 }
 
 func TestAGatewayHasOneSidecarAndACommandNone(t *testing.T) {
@@ -117,6 +105,20 @@ func (h host) wokenOnce(t *testing.T, d *desk, w wake) {
 	}
 }
 
+func TestANewConfigurationReplacesTheSidecarAndKeepsItsTasks(t *testing.T) {
+	h := crowded(t)
+	d, me := h.desk(t), h.dm(owner)
+	me.begin(t, d)
+	old := h.sidecar(t)
+	check(t, h.Configure(rig.PluginEntry(JSON{"config": JSON{"apps": JSON{d.id: JSON{"approvals": "allow"}}}})))
+	h.awaitSuccessor(t, old)
+	woken := h.onWake(d.id, d.act("/a", "shred"))
+	d.finish()
+	me.toldOnce(t, woken)
+	d.got(t, "shred /a")
+	h.sidecar(t)
+}
+
 func TestConnectionsAndTasksOutliveTheGateway(t *testing.T) {
 	for name, end := range map[string]func(*rig.Rig) error{"SIGTERM": (*rig.Rig).Stop, "SIGKILL": (*rig.Rig).Kill} {
 		t.Run(name, func(t *testing.T) {
@@ -149,10 +151,11 @@ func TestAWokenTurnThatTheGatewayLostIsStillReported(t *testing.T) {
 	woken.awaitStart(t)
 	check(t, h.Kill())
 	check(t, h.Start())
-	me.hears(t, d.id)
+	// The host runs the turn again, or refuses it as a repeat; then the news is sent as it is.
+	told := func() int { return me.heard(woken.reply) + me.heard(d.id) }
+	rig.Eventually(t, "the owner to be told", func() bool { return told() > 0 })
 	me.say(t)
-	t.Log(h.telegram.Sent(owner))
-	if n := me.heard(d.id); n != 1 {
+	if n := told(); n != 1 {
 		t.Errorf("the owner was told %d times", n)
 	}
 }

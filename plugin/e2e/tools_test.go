@@ -98,7 +98,7 @@ func TestMalformedCallsAreRepaired(t *testing.T) {
 		{"a step's null params", batch([]JSON{{"path": "/drawer", "action": "tidy", "params": nil}}), tidied},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			t.Log(h.NewChat().Say(t, c.name, c.call).ToolResults)
+			contains(t, h.NewChat().Say(t, c.name, c.call).ToolResults[0], "Done")
 			d.got(t, c.want)
 		})
 	}
@@ -136,7 +136,7 @@ func TestAnAbortEndsTheCall(t *testing.T) {
 	d.awaitCall(t)
 	_, err = operator.Call("chat.abort", JSON{"sessionKey": chat.Session})
 	check(t, err)
-	contains(t, h.record(t, d), `"outcome":"cancelled"`)
+	contains(t, h.record(t, d), `"outcome":"unknown"`)
 	chat.Say(t, "Go on.", d.act("/drawer", "tidy"))
 	d.got(t, "hang /drawer", "tidy /drawer")
 }

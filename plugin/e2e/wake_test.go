@@ -4,7 +4,7 @@ package e2e
 
 import (
 	"crypto/rand"
-	"strings"
+	"regexp"
 	"testing"
 
 	"openclaw-slop/plugin/e2e/rig"
@@ -22,11 +22,27 @@ func (h host) onWake(app string, steps ...rig.Step) wake {
 	return wake{h.Model.When(isWake(app), append(steps, rig.Text(reply))...), reply}
 }
 
+// isWake looks at the start of a line, because the host quotes the notice in later turns.
 func isWake(app string) func(rig.Request) bool {
-	return func(r rig.Request) bool {
-		_, notice, _ := strings.Cut(r.Prompt(), "[App notice")
-		return strings.Contains(notice, app)
-	}
+	notice := regexp.MustCompile(`(?m)^(\[[^]]*\] )?\[App notice.*` + app)
+	return func(r rig.Request) bool { return notice.MatchString(r.Prompt()) }
+}
+
+func (w wake) awaitStart(t *testing.T) {
+	t.Helper()
+	rig.Eventually(t, "the woken turn to start", func() bool { return len(w.Turn().Requests) > 0 })
+}
+
+// pause returns a step that answers as then does, once resume is called.
+func pause(then rig.Step) (step rig.Step, resume func()) {
+	resumed := make(chan struct{})
+	return rig.Func(func(r rig.Request) rig.Step {
+		select {
+		case <-resumed:
+		case <-r.Context.Done():
+		}
+		return then
+	}), func() { close(resumed) }
 }
 
 // begin starts a task of the desk, which goes on until [desk.finish].
@@ -67,8 +83,13 @@ func TestInASharedSessionTheReplyGoesToWhoBeganTheTask(t *testing.T) {
 	d, began := h.desk(t), h.dm(friend)
 	began.begin(t, d)
 	h.dm(stranger).say(t)
-	woken := h.onWake(d.id, d.act("/drawer", "tidy"))
+	tidy, resume := pause(d.act("/drawer", "tidy"))
+	woken := h.onWake(d.id, tidy)
 	d.finish()
+	woken.awaitStart(t)
+	meanwhile := h.dm(stranger).start(t, d.act("/drawer", "tidy"))
+	resume()
+	getsNothing(t, meanwhile())
 	began.toldOnce(t, woken)
 	d.got(t, "tidy /drawer")
 }

@@ -107,7 +107,8 @@ func (tg *Telegram) Await(chat int, text string) (BotMessage, error) {
 		return m.Chat == chat && strings.Contains(m.Text, text)
 	})
 	if err != nil {
-		err = fmt.Errorf("%w; the bot sent %+v", err, tg.sent.all())
+		sent := tg.sent.all()
+		err = fmt.Errorf("%w; the bot last sent %+v", err, sent[max(0, len(sent)-3):])
 	}
 	return message, err
 }
