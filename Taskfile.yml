@@ -55,4 +55,5 @@ tasks:
       REPS: "{{.REPS}}"
     cmds:
       - go build -o "$BENCH_NULL" ./plugin/bench/null
+      - defer: rm "$BENCH_NULL" # OpenClaw copies the whole package
       - '"{{.NODE}}/node" plugin/bench/main.js {{.CLI_ARGS}}'

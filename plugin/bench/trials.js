@@ -24,6 +24,7 @@ const BURST_MS = 200;
 const BURST_SIZES = [500, 2000, 8000, 32_000, 128_000];
 /** Two of the peer's scans. */
 const IDLE_MS = 30_000;
+const LAST_MARKER = "leaving";
 
 /** @param {Stage} stage */
 const connect = async ({ host, app }, id = app, chat = "main") => mustShow(await host.call("connect_app", { app: id }, chat), FIRST_MARKER);
@@ -51,9 +52,11 @@ async function tools(stage, { chats = 1, calls: chosen = [], tokens }) {
   const { calls, audit } = await callsOn(stage);
   for (const name of chosen) figures[name] = await sample(calls[name].work, calls[name].before);
   await audit();
+  await remoteControl()("patch", LAST_MARKER);
+  await untilShown(LAST_MARKER, () => host.prompt());
   if (tokens) figures.tokens = requireCached("gpt-tokenizer/encoding/o200k_base").countTokens(await host.prompt());
   figures.disconnect = await timeOf(() => host.call("disconnect_app", { app }));
-  assert.ok(!(await host.prompt()).includes(`${app} (${app})`), "the app is still in the prompt");
+  assert.ok(!(await host.prompt()).includes(LAST_MARKER), "the app is still in the prompt");
   return figures;
 }
 

@@ -44,13 +44,18 @@ var (
 	)
 )
 
+type issue struct {
+	id    string
+	props slop.Fields
+}
+
 // A tracker is the app of the conversation. Each action stamps its issue with a
 // time of its own, by which the actor knows the effect in any plugin's format.
 type tracker struct {
 	*provider.Provider
 
 	mu     sync.Mutex // guards the rest
-	issues []slop.Node
+	issues []issue
 	clock  time.Time
 	stamps []string
 }
@@ -71,8 +76,8 @@ func (t *tracker) tick() string {
 }
 
 // file adds an issue. Issues go to the projects in turn.
-func (t *tracker) file(props slop.Fields) *slop.Node {
-	t.issues = append(t.issues, slop.Node{ID: fmt.Sprint("issue-", len(t.issues)+1), Type: "item", Props: props, Actions: issueActions})
+func (t *tracker) file(props slop.Fields) *issue {
+	t.issues = append(t.issues, issue{fmt.Sprint("issue-", len(t.issues)+1), props})
 	return &t.issues[len(t.issues)-1]
 }
 
@@ -83,7 +88,7 @@ func (t *tracker) tree() *slop.Node {
 	for p, project := range projects {
 		var issues []*slop.Node
 		for i := p; i < len(t.issues); i += len(projects) {
-			issues = append(issues, new(t.issues[i]))
+			issues = append(issues, &slop.Node{ID: t.issues[i].id, Type: "item", Props: t.issues[i].props, Actions: issueActions})
 		}
 		lists = append(lists, &slop.Node{
 			ID: project, Type: "collection", Props: provider.Props("count", len(issues)),
@@ -97,16 +102,16 @@ func (t *tracker) tree() *slop.Node {
 func (t *tracker) handle(_ context.Context, call provider.Call) (reply provider.Reply, _ error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var issue *slop.Node
+	var target *issue
 	if call.Action == "create" {
-		issue = t.file(provider.Props("status", "open"))
-		reply.Data = provider.Props("id", issue.ID)
+		target = t.file(provider.Props("status", "open"))
+		reply.Data = provider.Props("id", target.id)
 	} else {
-		issue = &t.issues[slices.IndexFunc(t.issues, func(n slop.Node) bool { return n.ID == call.Node.ID })]
+		target = &t.issues[slices.IndexFunc(t.issues, func(i issue) bool { return i.id == call.Node.ID })]
 	}
 	stamp := t.tick()
 	for _, field := range call.Params.With("updated", slop.ValueOf(stamp)) {
-		issue.Props = issue.Props.With(field.Key, field.Value)
+		target.props = target.props.With(field.Key, field.Value)
 	}
 	t.stamps = append(t.stamps, stamp)
 	return reply, nil
