@@ -45,9 +45,7 @@ func (a *app) export(ctx context.Context, task *tasks.Task[export]) error {
 			s.Message = fmt.Sprintf("Step %d of %d", step+1, steps)
 			s.Milestone = []string{"Reading the cards", "Writing the export"}[2*step/steps]
 		})
-		select {
-		case <-time.After(time.Until(start.Started.Add(start.Data.Duration * time.Duration(step+1) / steps))):
-		case <-ctx.Done():
+		if !tasks.Sleep(ctx, time.Until(start.Started.Add(start.Data.Duration*time.Duration(step+1)/steps))) {
 			return nil
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,7 +83,7 @@ func (a *app) Check(ctx context.Context) error {
 	}
 	if err := a.client.Get(ctx, "/v1/models", &models); err != nil {
 		// With both endpoints off, the path is unknown or belongs to the web UI.
-		if remote.Status(err) == http.StatusNotFound || errors.Is(err, remote.ErrUnexpected) {
+		if remote.Gone(err) || errors.Is(err, remote.ErrUnexpected) {
 			return fmt.Errorf("%w, and %s", err, enableResponses)
 		}
 		return err

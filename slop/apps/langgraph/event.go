@@ -152,7 +152,7 @@ func (a *app) heed(ctx context.Context, t *task) {
 			return
 		}
 		f := t.State().Data
-		if !sleep(ctx, a.grace) {
+		if !tasks.Sleep(ctx, a.grace) {
 			return
 		}
 		var thread threadState

@@ -103,6 +103,10 @@ func (f *fake) routes() http.Handler {
 					x.run = run
 				}
 			}
+			if x.run == nil && r.PathValue("run") != "" {
+				http.Error(w, "Run not found", http.StatusNotFound)
+				return
+			}
 			handle(x)
 		})
 	}

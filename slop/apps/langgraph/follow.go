@@ -5,24 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"strings"
 	"sync"
-	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"openclaw-slop/slop"
 	"openclaw-slop/slop/apps/remote"
 	"openclaw-slop/slop/apps/tasks"
 )
 
-// lostContact begins the message of a task whose server does not answer.
-const lostContact = "Lost contact, and trying again: "
-
 var (
 	errNeverBegan = errors.New("the run never began, and was not sent again: dispatch it anew")
-	errForgotten  = errors.New("outcome unknown: the server no longer has the run")
+	errForgotten  = errors.New("the server no longer has the run")
 )
 
 // work follows a task's thread until the task ends.
@@ -33,40 +25,30 @@ func (a *app) work(ctx context.Context, t *task) error {
 	defer stop()
 	heeding.Go(func() { a.heed(ctx, t) })
 
-	pause := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 2, MaxInterval: 10 * time.Second, RandomizationFactor: 0.2}
-	var lost time.Time // since when the server has not answered
-	for {
-		err := a.follow(ctx, t)
-		if lost.IsZero() {
-			lost = time.Now()
-		}
-		_, tooLarge := errors.AsType[*slop.LimitError](err)
-		wait := pause.NextBackOff()
-		switch {
-		case ctx.Err() != nil:
-			return nil
-		case errors.Is(err, errNeverBegan), errors.Is(err, errForgotten):
+	err := t.Follow(ctx, tasks.Contact{Patience: a.patience, Final: final, Attempt: func(heard func()) error {
+		err := a.follow(ctx, t, heard)
+		if len(t.State().Data.Gates) == 0 || final(err) {
 			return err
-		case remote.Status(err) == http.StatusNotFound:
-			return errForgotten
-		case len(t.State().Data.Gates) > 0:
-			lost, wait = time.Time{}, a.gateInterval
-			pause.Reset()
-		case err == nil:
-			lost = time.Time{}
-		case tooLarge || time.Since(lost) > a.patience:
-			return fmt.Errorf("outcome unknown: %w", err)
-		default:
-			t.Update(func(s *state) { s.Message = lostContact + err.Error() })
 		}
-		if !sleep(ctx, wait) {
-			return nil
-		}
+		tasks.Sleep(ctx, a.gateInterval) // a gate outlasts any outage
+		return nil
+	}})
+	switch {
+	case err == nil, errors.Is(err, errNeverBegan):
+		return err
+	case errors.Is(err, errForgotten), remote.Gone(err):
+		err = errForgotten
 	}
+	return fmt.Errorf("outcome unknown: %w", err)
+}
+
+func final(err error) bool {
+	_, tooLarge := errors.AsType[*slop.LimitError](err)
+	return tooLarge || remote.Gone(err) || errors.Is(err, errNeverBegan) || errors.Is(err, errForgotten)
 }
 
 // follow streams the thread's latest run, and settles the task if that has ended.
-func (a *app) follow(ctx context.Context, t *task) error {
+func (a *app) follow(ctx context.Context, t *task, heard func()) error {
 	f := t.State().Data
 	if f.Thread == "" {
 		return errNeverBegan
@@ -80,7 +62,9 @@ func (a *app) follow(ctx context.Context, t *task) error {
 	case r.ID == "":
 		return errNeverBegan
 	}
-	t.Update(func(s *state) { adopt(s, r) })
+	if t.Update(func(s *state) { adopt(s, r) }); r.active() { // an outcome that cannot be read is still an outage
+		heard()
+	}
 	if len(t.State().Data.Gates) == 0 {
 		if status := a.stream(ctx, t, f.Thread, r.ID); status != "" {
 			r.Status = status
@@ -104,9 +88,6 @@ func (a *app) follow(ctx context.Context, t *task) error {
 
 // adopt makes r the run that the task follows.
 func adopt(s *state, r run) {
-	if strings.HasPrefix(s.Message, lostContact) {
-		s.Message = ""
-	}
 	f := &s.Data
 	if len(f.Gates) > 0 && f.Run != r.ID || s.Status == tasks.Pending && r.Status == "running" {
 		s.Status, f.Gates = tasks.Running, nil
@@ -183,14 +164,5 @@ func settle(s *state, status string, thread threadState) {
 	}
 	if refused {
 		s.Message = "The reply was not used: its gate had been answered already."
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

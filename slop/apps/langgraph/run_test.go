@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"openclaw-slop/slop"
+	"openclaw-slop/slop/apps/tasks"
 )
 
 func TestARunStreamsIntoItsTask(t *testing.T) {
@@ -105,7 +106,7 @@ func TestARestartedServerCountsFramesAfresh(t *testing.T) {
 	task.Await("milestone", "node:b")
 	f.on("GET", "", answerWith(http.StatusBadGateway))
 	f.dropStreams()
-	f.chat.Await(task.Path, func(n *slop.Node) bool { return strings.HasPrefix(n.Props.Get("message").Text(), lostContact) })
+	f.chat.Await(task.Path, func(n *slop.Node) bool { return strings.HasPrefix(n.Props.Get("message").Text(), tasks.LostContact) })
 	f.do(func() { run.frames = []string{frame("metadata", `{"attempt":2}`), frame("updates", `{"c":null}`)} })
 	f.mend()
 	equal(t, task.Await("milestone", "node:c").Prop("message"), "")
@@ -170,4 +171,25 @@ func TestCancel(t *testing.T) {
 		serve.ServeHTTP(w, r)
 	})
 	equal(t, f.chat.Do(task.Path, "cancel", ""), `{"status":"done"}`)
+}
+
+func TestPatienceStartsAfreshWithEachOutage(t *testing.T) {
+	const patience = 300 * time.Millisecond
+	f := setUpWith(t, func(a *app) { a.patience = patience })
+	task, run := f.dispatch()
+	for _, node := range []string{"a", "b"} {
+		run.emit("updates", `{"`+node+`":null}`)
+		task.Await("milestone", "node:"+node)
+		time.Sleep(patience)
+		refused := make(chan struct{})
+		f.on("GET", run.id, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			f.mend()
+			w.WriteHeader(http.StatusBadGateway)
+			close(refused)
+		})
+		f.dropStreams()
+		<-refused
+	}
+	run.end("success", values(`1`))
+	task.Await("result", "1")
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
 	"openclaw-slop/slop"
 	"openclaw-slop/slop/apps/remote"
@@ -69,7 +68,7 @@ func (a *app) cancel(ctx context.Context, t *task) error {
 	}
 	r, err := a.server.latestRun(ctx, f.Thread)
 	switch {
-	case remote.Status(err) == http.StatusNotFound, err != nil && len(f.Gates) > 0, err == nil && r.ID == "":
+	case remote.Gone(err), err != nil && len(f.Gates) > 0, err == nil && r.ID == "":
 		return nil // nothing is running
 	case err != nil:
 		return err

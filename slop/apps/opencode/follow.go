@@ -9,8 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
+	"openclaw-slop/slop/apps/remote"
 	"openclaw-slop/slop/apps/tasks"
 )
 
@@ -18,9 +17,6 @@ const (
 	// promptTimeout is short because a cancel and a shutdown wait for it. The server answers before it does any work.
 	promptTimeout = 5 * time.Second
 	stopPause     = 100 * time.Millisecond
-
-	// lostContact begins the message of a task whose server does not answer.
-	lostContact = "Lost contact, and trying again: "
 )
 
 // timing is a value so that tests can shorten it.
@@ -47,29 +43,22 @@ func (a *app) work(ctx context.Context, t *task) error {
 	if !a.awaitTurn(ctx, t) {
 		return nil
 	}
-	pause := &backoff.ExponentialBackOff{InitialInterval: 200 * time.Millisecond, Multiplier: 2, MaxInterval: 10 * time.Second, RandomizationFactor: 0.2}
-	for heard := time.Now(); ; {
-		err := a.follow(ctx, t, func() { heard = time.Now(); pause.Reset() })
-		switch {
-		case ctx.Err() != nil:
-			return nil
-		case errors.Is(err, errRefused):
-			return err
-		case gone(err):
-			return errors.New("outcome unknown: OpenCode no longer has the task's session")
-		case time.Since(heard) > a.timing.patience:
-			if t.State().Data.Turn.Sent.IsZero() {
-				return fmt.Errorf("%w: %w", errRefused, err)
-			}
-			return fmt.Errorf("outcome unknown: %w", err)
-		}
-		t.Update(func(s *state) { s.Message = lostContact + err.Error() })
-		select {
-		case <-time.After(pause.NextBackOff()):
-		case <-ctx.Done():
-			return nil
-		}
+	err := t.Follow(ctx, tasks.Contact{
+		Attempt:  func(heard func()) error { return a.follow(ctx, t, heard) },
+		Final:    func(err error) bool { return errors.Is(err, errRefused) || remote.Gone(err) },
+		Patience: a.timing.patience,
+	})
+	if err == nil || errors.Is(err, errRefused) {
+		return err
 	}
+	j := t.State().Data
+	if remote.Gone(err) && j.Session != "" {
+		err = errors.New("OpenCode no longer has the task's session")
+	}
+	if j.Turn.Sent.IsZero() {
+		return fmt.Errorf("%w: %w", errRefused, err)
+	}
+	return fmt.Errorf("outcome unknown: %w", err)
 }
 
 // follow lasts as long as one stream, and calls heard after each look that succeeds.
@@ -185,7 +174,7 @@ func showBusy(s *state, modelError string, open []request) {
 	}
 	if modelError != "" {
 		s.Message = retrying + modelError
-	} else if strings.HasPrefix(s.Message, lostContact) || strings.HasPrefix(s.Message, retrying) {
+	} else if strings.HasPrefix(s.Message, retrying) {
 		s.Message = ""
 	}
 }

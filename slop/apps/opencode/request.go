@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"openclaw-slop/slop"
+	"openclaw-slop/slop/apps/remote"
 	"openclaw-slop/slop/apps/tasks"
 	"openclaw-slop/slop/provider"
 )
@@ -124,7 +125,7 @@ func (a *app) reply(ctx context.Context, t *task, call provider.Call) (provider.
 	default:
 		err = a.server.post(ctx, r.path("reply"), provider.Props("reply", "once"), nil)
 	}
-	if gone(err) {
+	if remote.Gone(err) {
 		return provider.Reply{}, stale
 	}
 	if err != nil {
@@ -176,7 +177,7 @@ func (s server) answer(ctx context.Context, r request, answers []slop.Value) err
 func (s server) clearRequests(ctx context.Context, session string) error {
 	open, err := s.openRequests(ctx, session)
 	for _, r := range open {
-		if err := s.reject(ctx, r, ""); err != nil && !gone(err) { // one rejection takes the session's other permissions with it
+		if err := s.reject(ctx, r, ""); err != nil && !remote.Gone(err) { // one rejection takes the session's other permissions with it
 			return err
 		}
 	}

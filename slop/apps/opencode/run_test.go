@@ -179,6 +179,7 @@ func TestServerRestart(t *testing.T) {
 	s = f.next().begin()
 	f.unseen(func() { delete(f.sessions, s.id) })
 	contains(t, task.Await("status", "failed").Prop("error"), "outcome unknown", "no longer has")
+	contains(t, h.Start(task.Path, "follow_up", `{"prompt":"Go on"}`).Await("status", "failed").Prop("error"), "was not taken", "no longer has")
 }
 
 func TestServerStaysAway(t *testing.T) {
@@ -187,7 +188,10 @@ func TestServerStaysAway(t *testing.T) {
 	task := h.run("Fix it")
 	f.next().begin()
 	f.unseen(func() { f.intercept["event"] = refuse(http.StatusBadGateway) })
-	contains(t, task.Await("status", "failed").Prop("error"), "outcome unknown")
+	failed := task.Await("status", "failed")
+	if contains(t, failed.Prop("error"), "outcome unknown"); failed.Prop("message") != "" {
+		t.Errorf("a task that has given up says %q", failed.Prop("message"))
+	}
 	contains(t, h.run("Fix that").Await("status", "failed").Prop("error"), "was not taken")
 	h.awaitQueue(0, 0)
 }

@@ -190,12 +190,10 @@ func (s server) descends(ctx context.Context, session, ancestor string) (bool, e
 		var info struct {
 			Parent string `json:"parentID"`
 		}
-		if err := s.get(ctx, sessionPath(session), &info); err != nil && !gone(err) {
+		if err := s.get(ctx, sessionPath(session), &info); err != nil && !remote.Gone(err) {
 			return false, err
 		}
 		session = info.Parent
 	}
 	return session == ancestor, nil
 }
-
-func gone(err error) bool { return remote.Status(err) == http.StatusNotFound }

@@ -126,7 +126,7 @@ func (a *app) reopen(ctx context.Context, session string) (string, error) {
 // cancel aborts the session, unless its turn has ended by itself, whose outcome then stands.
 func (a *app) cancel(ctx context.Context, t *task) error {
 	if j := t.State().Data; !j.Turn.Sent.IsZero() {
-		if err := a.stop(ctx, t, j); err != nil && !gone(err) {
+		if err := a.stop(ctx, t, j); err != nil && !remote.Gone(err) {
 			return err
 		}
 	}
@@ -160,9 +160,6 @@ func (a *app) stop(ctx context.Context, t *task, j job) error {
 			return nil
 		}
 		// A prompt that was taken but has not begun would survive an abort.
-		select {
-		case <-time.After(stopPause):
-		case <-ctx.Done():
-		}
+		tasks.Sleep(ctx, stopPause)
 	}
 }

@@ -61,6 +61,9 @@ func Status(err error) int {
 	return 0
 }
 
+// Gone reports whether the server does not know what was asked for.
+func Gone(err error) bool { return Status(err) == http.StatusNotFound }
+
 // NotRun reports whether err shows that the server did not act on the request:
 // it was never reached, or answered 3xx or 4xx. After any other error it may
 // have, so ask it rather than send the request again.

@@ -5,7 +5,7 @@
 // An app embeds a *Hub, which gives it Serve and Run, and supplies a [Config]:
 //
 //	Handle  an action outside /tasks; it usually returns hub.Start(…)
-//	Work    follows one task to its end, reporting through Task.Update
+//	Work    takes one task to its end, with Task.Update and Task.Follow
 //	Cancel  stops the work on the other side
 //	Show    adds properties and actions to a task's node
 //	Act     runs those actions; it may return task.Continue(…)

@@ -95,7 +95,9 @@ func (t *Task[D]) Update(change func(*State[D])) {
 		return
 	}
 	before := t.state
-	change(&t.state)
+	if change(&t.state); t.state.Status != before.Status {
+		t.state.regainContact() // or nobody is trying any more
+	}
 	t.changed()
 	if s := &t.state; s.Status != before.Status || s.Question != before.Question || s.Decision != before.Decision {
 		t.hub.saveSoon()
