@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"openclaw-slop/plugin/e2e/rig"
+	"openclaw-slop/slop/apps/apptest"
 )
 
 const (
@@ -24,11 +25,13 @@ const (
 	token = "paired-for-this-test"
 )
 
+var check, contains = apptest.Must, apptest.Contains
+
 var tabID = regexp.MustCompile(`tab-[a-z2-7]{6}\b`)
 
 func TestATabIsAnAppLikeAnyOther(t *testing.T) {
 	port, err := rig.FreePort()
-	must(t, err)
+	check(t, err)
 	bridge := fmt.Sprintf("ws://127.0.0.1:%d/slop-bridge", port)
 	r := rig.Up(t, rig.Options{Plugin: rig.JSON{"bridge": rig.JSON{"mode": "auto", "port": port, "token": token}}})
 	browser := openChromium(t, r.Root, bridge)
@@ -49,26 +52,26 @@ func TestATabIsAnAppLikeAnyOther(t *testing.T) {
 		id = tabID.FindString(call("list_apps", nil))
 		return id != ""
 	})
-	expect(t, call("connect_app", rig.JSON{"app": id}), "count=0", "loads=1", "add(")
+	contains(t, call("connect_app", rig.JSON{"app": id}), "count=0", "loads=1", "add(")
 
 	t.Log("It answers to its name, and the next turn sees the effect.")
-	expect(t, act("add", rig.JSON{"amount": 41}), "41")
+	contains(t, act("add", rig.JSON{"amount": 41}), "41")
 	turn := chat.Say(t, "What is the count?", rig.Text("41."))
-	expect(t, turn.Prompt, "count=41")
+	contains(t, turn.Prompt, "count=41")
 	if strings.Contains(turn.System, title) {
 		t.Error("the page's title is in the system prompt")
 	}
 
 	t.Log("The page cannot open the bridge itself.")
-	expect(t, act("knock", rig.JSON{"url": bridge, "token": token}), `"refused"`)
+	contains(t, act("knock", rig.JSON{"url": bridge, "token": token}), `"refused"`)
 
 	t.Log("A reload ends the call in flight, and the tab comes back unasked.")
-	expect(t, strings.ToLower(act("reload", rig.JSON{})), "outcome", "unknown")
+	contains(t, strings.ToLower(act("reload", rig.JSON{})), "outcome", "unknown")
 	rig.Eventually(t, "the reloaded page in the prompt", func() bool {
 		return strings.Contains(chat.Say(t, "Is it back?", rig.Text("Perhaps.")).Prompt, "loads=2")
 	})
 	act("add", rig.JSON{"amount": 7})
-	expect(t, call("connect_app", rig.JSON{"app": id}), "count=7", "loads=2")
+	contains(t, call("connect_app", rig.JSON{"app": id}), "count=7", "loads=2")
 
 	t.Log("The tab goes with its browser.")
 	browser.Close()
@@ -84,10 +87,10 @@ func openChromium(t *testing.T, dir, bridge string) *rig.Process {
 	page := httptest.NewServer(http.FileServer(http.Dir("testdata/page")))
 	t.Cleanup(page.Close)
 	extension := filepath.Join(dir, "extension")
-	must(t, os.CopyFS(extension, os.DirFS("testdata/extension")))
+	check(t, os.CopyFS(extension, os.DirFS("testdata/extension")))
 	settings, err := json.Marshal(rig.JSON{"bridge": bridge, "token": token, "page": page.URL})
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(extension, "settings.json"), settings, 0o600))
+	check(t, err)
+	check(t, os.WriteFile(filepath.Join(extension, "settings.json"), settings, 0o600))
 
 	home := filepath.Join(dir, "chromium")
 	cmd := exec.Command("chromium",
@@ -101,7 +104,7 @@ func openChromium(t *testing.T, dir, bridge string) *rig.Process {
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + dir}
 	logPath := filepath.Join(dir, "chromium.log")
 	browser, err := rig.Spawn(cmd, logPath, func() bool { return true })
-	must(t, err)
+	check(t, err)
 	t.Cleanup(func() {
 		browser.Close()
 		if log, _ := os.ReadFile(logPath); t.Failed() {
@@ -109,20 +112,4 @@ func openChromium(t *testing.T, dir, bridge string) *rig.Process {
 		}
 	})
 	return browser
-}
-
-func expect(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -13,22 +13,15 @@ import (
 	"strings"
 	"testing"
 
-	"openclaw-slop/plugin/e2e/gateway/owner"
 	"openclaw-slop/plugin/e2e/rig"
+	"openclaw-slop/plugin/e2e/rig/owner"
 	"openclaw-slop/slop"
 	"openclaw-slop/slop/apps"
 	"openclaw-slop/slop/apps/apptest"
 	"openclaw-slop/slop/apps/gateway"
 )
 
-var contains = apptest.Contains
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check, contains = apptest.Must, apptest.Contains
 
 // other is the OpenClaw that is asked. It has no plugin.
 type other struct{ *rig.Rig }

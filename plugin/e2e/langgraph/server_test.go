@@ -20,6 +20,7 @@ import (
 
 	"openclaw-slop/plugin/e2e/rig"
 	"openclaw-slop/plugin/e2e/rig/npm"
+	"openclaw-slop/slop/apps/apptest"
 )
 
 const apiKey, callbackToken = "key-of-the-server", "token-of-the-callback"
@@ -36,19 +37,7 @@ type server struct {
 	process *rig.Process
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func contains(t *testing.T, got any, want string) {
-	t.Helper()
-	if !strings.Contains(fmt.Sprint(got), want) {
-		t.Errorf("got %v, want %q in it", got, want)
-	}
-}
+var check, contains = apptest.Must, apptest.Contains
 
 func newServer(t *testing.T) *server {
 	modules, err := npm.Install(packages...)

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"openclaw-slop/plugin/e2e/gateway/owner"
 	"openclaw-slop/plugin/e2e/rig"
+	"openclaw-slop/plugin/e2e/rig/owner"
 	"openclaw-slop/slop"
 	"openclaw-slop/slop/apps"
 	"openclaw-slop/slop/apps/apptest"

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"openclaw-slop/plugin/e2e/gateway/owner"
 	"openclaw-slop/plugin/e2e/rig"
+	"openclaw-slop/plugin/e2e/rig/owner"
 )
 
 var requestID = regexp.MustCompile(`per_\w+`)

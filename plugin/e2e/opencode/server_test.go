@@ -25,7 +25,7 @@ const (
 	password = "open-sesame-7"
 )
 
-var contains = apptest.Contains
+var check, contains = apptest.Must, apptest.Contains
 
 // A server is the real OpenCode with a scripted model, and a Git project that is not its working directory.
 type server struct {
@@ -34,13 +34,6 @@ type server struct {
 
 	home, binary, port string
 	process            *rig.Process
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func newServer(t *testing.T) *server {

@@ -7,16 +7,13 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"openclaw-slop/slop/apps/apptest"
 )
 
 const png = "\x89PNG\r\n\x1a\n"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = apptest.Must
 
 func workspaceWith(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()

@@ -306,9 +306,4 @@ func equal[T comparable](t testing.TB, got, want T) {
 	}
 }
 
-func contains(t testing.TB, got any, want string) {
-	t.Helper()
-	if !strings.Contains(fmt.Sprint(got), want) {
-		t.Errorf("got %v, want %q in it", got, want)
-	}
-}
+var contains = apptest.Contains

@@ -22,31 +22,32 @@ var taskID = regexp.MustCompile(`/tasks/(t-\w+)`)
 type Chat struct {
 	*rig.Rig
 	app      string
-	token    string
 	telegram *rig.Telegram
 	said     int
 	woken    int // wakes that a test awaited
 }
 
 // Up starts a gateway that has the app. At the test's end it checks that the
-// chat had no wake but those awaited, and that the app's token stayed secret.
+// chat had no wake but those awaited, and that the app's tokens stayed secret.
 func Up(t *testing.T, app string, settings rig.JSON) *Chat {
 	telegram := rig.NewTelegram()
 	t.Cleanup(telegram.Close)
-	c := &Chat{app: app, token: fmt.Sprint(settings["token"]), telegram: telegram}
+	c := &Chat{app: app, telegram: telegram}
 	c.Rig = rig.Up(t, rig.Options{Config: telegram.Config(user), Plugin: rig.JSON{"apps": rig.JSON{app: settings}}})
 	t.Cleanup(func() {
 		var wakes []string
-		leaked := strings.Contains(c.Log(), c.token)
+		seen := []string{c.Log()}
 		for _, request := range c.Model.Requests() {
-			leaked = leaked || strings.Contains(string(request.Raw), c.token)
+			seen = append(seen, string(request.Raw))
 			wakes = append(wakes, notices(request, "")...)
 		}
 		if len(wakes) != c.woken {
 			t.Errorf("%d wakes were awaited, but these came: %q", c.woken, wakes)
 		}
-		if leaked {
-			t.Error("the token reached the model or the log")
+		for _, key := range []string{"token", "callbackToken"} {
+			if token, set := settings[key].(string); set && strings.Contains(strings.Join(seen, "\n"), token) {
+				t.Errorf("the %s reached the model or the log", key)
+			}
 		}
 	})
 	return c

@@ -16,3 +16,11 @@ func Contains(t testing.TB, got any, texts ...string) {
 		}
 	}
 }
+
+// Must ends the test if there is an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
