@@ -263,6 +263,9 @@ func (l *Link) connect(ctx context.Context, app *App) (*slop.Client, error) {
 		return nil, err
 	}
 	client, err := slop.Connect(ctx, conn)
+	if err == nil && !app.Tab && l.registry.Hides(client.Hello().ID) { // a stale descriptor, and a port used again
+		err = errors.New("another app answers at its address: start the app again")
+	}
 	if err != nil {
 		l.registry.workers.Go(client.Close)
 		return nil, err

@@ -51,8 +51,9 @@ type Reject struct {
 type Catalog struct {
 	Apps    []*App // sorted by id
 	Rejects []Reject
-	// HiddenNames are those of the hidden apps that run, so that no tab can pass for one.
-	HiddenNames []string
+	// Reserved are the ids and names of the local apps seen so far, hidden or
+	// gone though they may be, so that no other app or tab can pass for one.
+	Reserved []string
 }
 
 // Get returns the app with this id, or nil.
@@ -177,7 +178,7 @@ func (r *Registry) publish(rescan bool) *Catalog {
 		r.scanner.scan(r.config.Folders)
 	}
 	now, old := r.assemble(), r.Catalog()
-	if slices.Equal(now.Rejects, old.Rejects) && slices.Equal(now.HiddenNames, old.HiddenNames) &&
+	if slices.Equal(now.Rejects, old.Rejects) && slices.Equal(now.Reserved, old.Reserved) &&
 		slices.EqualFunc(now.Apps, old.Apps, (*App).same) {
 		return old
 	}
@@ -222,11 +223,7 @@ func (r *Registry) assemble() *Catalog {
 			c.Apps = append(c.Apps, r.tabApp(tab))
 		}
 	}
-	for _, app := range c.Apps {
-		if r.Hides(app.ID) {
-			c.HiddenNames = append(c.HiddenNames, app.Name)
-		}
-	}
+	c.Reserved = reserve(r.Catalog().Reserved, c.Apps)
 	c.Apps = slices.DeleteFunc(c.Apps, func(a *App) bool { return r.Hides(a.ID) })
 	c.Rejects = slices.DeleteFunc(c.Rejects, func(reject Reject) bool {
 		stem := strings.TrimSuffix(filepath.Base(reject.Source), ".json")
@@ -235,6 +232,25 @@ func (r *Registry) assemble() *Catalog {
 	})
 	slices.SortFunc(c.Apps, func(a, b *App) int { return strings.Compare(a.ID, b.ID) })
 	return c
+}
+
+// maxReserved is twice the apps that one folder can hold, each with an id and a name.
+const maxReserved = 4 * maxDescriptors
+
+func reserve(reserved []string, apps []*App) []string {
+	known := make(map[string]bool, len(reserved))
+	for _, name := range reserved {
+		known[name] = true
+	}
+	reserved = slices.Clip(reserved)
+	for _, app := range apps {
+		for _, name := range []string{app.ID, app.Name} {
+			if !app.Tab && !known[name] {
+				reserved, known[name] = append(reserved, name), true
+			}
+		}
+	}
+	return reserved[max(0, len(reserved)-maxReserved):]
 }
 
 func (r Reject) because(cause string) Reject {

@@ -27,7 +27,7 @@ type Host struct {
 const notGranted = "app state is not being injected into prompts, because the hook is not granted. The owner can run `openclaw slop setup`."
 
 // lockPatience outlasts the exit of the sidecar that this one replaces.
-const lockPatience = 3 * time.Second
+const lockPatience = 5 * time.Second
 
 // A Core is the product, put together from a configuration.
 type Core struct {

@@ -50,8 +50,14 @@ type Client struct {
 	subscribing    chan struct{} // a lock whose wait can be given up
 
 	mu       sync.Mutex
-	awaiting map[string]chan answer // by request id
+	awaiting map[string]awaited // by request id
 	mirror
+}
+
+// An awaited request has been sent, and not answered.
+type awaited struct {
+	answers chan answer
+	before  *Node // the tree when an action was sent
 }
 
 // An answer is a message that bears the id of one of our requests.
@@ -68,7 +74,7 @@ func Connect(ctx context.Context, conn Conn) (*Client, error) {
 	c := &Client{
 		conn: conn, closed: make(chan struct{}), outbox: make(chan []byte), greeted: make(chan struct{}),
 		resync: make(chan struct{}, 1), reread: make(chan struct{}, 1), subscribing: make(chan struct{}, 1),
-		idPrefix: rand.Text()[:10] + "-", awaiting: map[string]chan answer{},
+		idPrefix: rand.Text()[:10] + "-", awaiting: map[string]awaited{},
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	go c.run()
@@ -183,7 +189,11 @@ func (c *Client) ask(ctx context.Context, r *Request) (a answer, sent bool, err 
 	waiter := make(chan answer, 1)
 	c.mu.Lock()
 	c.forgetRemovals()
-	c.awaiting[r.ID] = waiter
+	var before *Node
+	if r.Type == "invoke" {
+		before = c.tree.Root()
+	}
+	c.awaiting[r.ID] = awaited{waiter, before}
 	c.mu.Unlock()
 	if err = c.send(ctx, r); err == nil {
 		sent = true

@@ -121,8 +121,8 @@ func (c *Client) deliver(a answer) {
 		return
 	}
 	if id := a.data.taskID(); a.status == "accepted" && id != "" {
-		a.task = c.follow(id, "") // here, so that the very next patch is seen
+		a.task = c.follow(id, "", waiter.before) // here, so that the very next patch is seen
 	}
 	delete(c.awaiting, a.id)
-	waiter <- a
+	waiter.answers <- a
 }

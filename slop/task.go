@@ -22,6 +22,7 @@ type Task struct {
 	updated chan struct{}
 
 	// Guarded by client.mu.
+	before  *Node // the tree before the action, until the task's node is found
 	last    TaskState
 	backlog []TaskState
 }
@@ -40,10 +41,17 @@ func (s TaskState) Prop(key string) string {
 	return s.Node.Props.Get(key).Text()
 }
 
-// Ended reports whether the task is done, failed or cancelled.
-func (s TaskState) Ended() bool {
-	return slices.Contains([]string{"done", "failed", "cancelled"}, s.Prop("status"))
+// endings maps the protocol's three endings, and what apps write in their place, to those three.
+var endings = map[string]string{
+	"done": "done", "completed": "done", "complete": "done", "succeeded": "done", "success": "done",
+	"failed": "failed", "error": "failed", "cancelled": "cancelled", "canceled": "cancelled",
 }
+
+// Ending returns "done", "failed" or "cancelled", and "" while the task goes on.
+func (s TaskState) Ending() string { return endings[strings.ToLower(s.Prop("status"))] }
+
+// Ended reports whether the task has an Ending.
+func (s TaskState) Ended() bool { return s.Ending() != "" }
 
 // sameNews reports whether two states differ at most in their progress.
 func (s TaskState) sameNews(other TaskState) bool {
@@ -58,11 +66,11 @@ func (s TaskState) sameNews(other TaskState) bool {
 func (c *Client) Follow(id, path string) *Task {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.follow(id, path)
+	return c.follow(id, path, nil)
 }
 
-func (c *Client) follow(id, path string) *Task {
-	t := &Task{ID: id, client: c, updated: make(chan struct{}, 1), last: TaskState{Path: path}}
+func (c *Client) follow(id, path string, before *Node) *Task {
+	t := &Task{ID: id, client: c, before: before, updated: make(chan struct{}, 1), last: TaskState{Path: path}}
 	c.tasks = append(c.tasks, t)
 	if c.tree != nil {
 		t.observe(c.tree.Root(), true, nil, c.removed)
@@ -80,6 +88,17 @@ func (t *Task) Take() []TaskState {
 	states := t.backlog
 	t.backlog = nil
 	return states
+}
+
+// TrustOldEnding takes a status node that had ended before the action for this
+// task's own, since the app has had its time to start it afresh.
+func (t *Task) TrustOldEnding() {
+	c := t.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if found := t.at(c.tree.Root()); t.last.Node == nil && found.Node != nil && found.Node.Type == "status" {
+		t.note(found)
+	}
 }
 
 // Close stops following.
@@ -125,24 +144,48 @@ func (c *Client) observeTasks() {
 // observe notes the task's state in a new tree. It searches the whole tree
 // only when the node may be anywhere.
 func (t *Task) observe(root *Node, anywhere bool, added, removed []TaskState) {
-	if t.last.Path != "" {
-		if at, missing := Root(root).Lookup(t.last.Path); missing == "" {
-			t.note(TaskState{at.Path, at.Node})
-			return
+	found := t.at(root)
+	doubtful := found.Node == nil || found.Node.Type != "status" || t.endedBefore(found)
+	anywhere = anywhere || found.Node == nil && t.last.Node != nil || doubtful && t.search(added...).Node != nil
+	if anywhere && doubtful {
+		if best := t.search(TaskState{"/", root}); found.Node == nil || best.Node != nil && (best.Node.Type == "status" || t.endedBefore(found)) {
+			found = best
 		}
 	}
-	anywhere = anywhere || t.last.Node != nil || t.search(added...).Node != nil
-	if !anywhere {
+	switch {
+	case found.Node != nil && t.endedBefore(found):
+		t.last.Path = found.Path // it may yet start afresh there
 		return
-	}
-	if found := t.search(TaskState{"/", root}); found.Node != nil {
+	case found.Node != nil:
 		t.note(found)
+		return
+	case !anywhere:
 		return
 	}
 	if final := t.search(removed...); final.Ended() {
 		t.note(final)
 	}
 	t.note(TaskState{Path: t.last.Path})
+}
+
+// at returns what is where the task was last seen.
+func (t *Task) at(root *Node) TaskState {
+	if t.last.Path != "" {
+		if at, missing := Root(root).Lookup(t.last.Path); missing == "" {
+			return TaskState{at.Path, at.Node}
+		}
+	}
+	return TaskState{}
+}
+
+// endedBefore reports whether a node's ending is older than the action. Its
+// patch can trail its result, and meanwhile an earlier run or a data item may bear the id.
+func (t *Task) endedBefore(s TaskState) bool {
+	if t.before == nil || !s.Ended() {
+		return false
+	}
+	was, missing := Root(t.before).Lookup(s.Path)
+	return missing == "" && TaskState{Node: was.Node}.Ended() && (s.Node.Type != "status" || was.Node.SameFields(s.Node))
 }
 
 // search finds the task in some subtrees. Its id is unique only among
@@ -154,11 +197,11 @@ func (t *Task) search(subtrees ...TaskState) (best TaskState) {
 				continue
 			}
 			found := TaskState{path, n}
-			if n.Type == "status" {
+			if n.Type == "status" && !t.endedBefore(found) {
 				return found
 			}
 			working := slices.Contains([]string{"pending", "running", "waiting"}, found.Prop("status"))
-			if best.Node == nil && (working || found.Ended()) {
+			if (working || found.Ended()) && (best.Node == nil || t.endedBefore(best) && !t.endedBefore(found)) {
 				best = found
 			}
 		}
@@ -179,7 +222,7 @@ func (t *Task) note(s TaskState) {
 	case len(t.backlog) <= maxTaskBacklog:
 		t.backlog = append(t.backlog, s)
 	}
-	t.last = s
+	t.last, t.before = s, nil
 	signal(t.updated)
 }
 

@@ -105,6 +105,29 @@ func TestAStepThatTurnsDangerousIsRefused(t *testing.T) {
 	}
 }
 
+func TestATargetThatBecomesAnotherIsRefused(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, w *world) {
+		a := w.app("notes", notes(1))
+		a.on(func(context.Context, provider.Call) (provider.Reply, error) {
+			a.show(strings.Replace(notes(1), "Note 1", "Tax return", 1))
+			return provider.Reply{}, nil
+		})
+		w.start()
+		w.fails("app_action_batch", batch("go /", "delete /n1"), "2. Not sent", "has not approved")
+		w.says(w.asked[0].Description, "among 2 steps", "Note 1")
+		equal(t, "sent", a.received(), "go /")
+	})
+}
+
+func TestNobodyIsAskedAboutABatchThatCannotStart(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, w *world) {
+		w.app("notes", notes(1))
+		w.start()
+		w.fails("app_action_batch", batch("pin /none", "delete /n1"), "Did not run: step 2")
+		equal(t, "questions", len(w.asked), 0)
+	})
+}
+
 func TestApprovalsBySetting(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, w *world) {
 		strict, free := w.app("notes", notes(1)), w.app("free", notes(1))

@@ -10,8 +10,12 @@ import (
 	"openclaw-slop/tools/call"
 )
 
-// patchWait is how long a patch may trail its action's result. A React app takes 15 ms.
-const patchWait = 100 * time.Millisecond
+const (
+	// patchWait is how long a patch may trail its action's result.
+	patchWait = 100 * time.Millisecond
+	// strayPatchWait is twice what a React app takes.
+	strayPatchWait = 30 * time.Millisecond
+)
 
 func readActions(c Call) (batch call.Batch, acts bool, err error) {
 	switch c.Tool {
@@ -55,7 +59,8 @@ func (o *outcome) label() string {
 type runner struct {
 	*request
 	*visit
-	quiet map[string]bool // actions that were seen to send no patch
+	quiet    map[string]bool // actions that were seen to leave their target alone
+	answered time.Time       // when the last step was
 }
 
 func (r *request) act(ctx context.Context, batch call.Batch, single bool) (Result, error) {
@@ -65,7 +70,7 @@ func (r *request) act(ctx context.Context, batch call.Batch, single bool) (Resul
 		return Result{}, err
 	}
 	defer v.link.Release()
-	run := runner{r, v, map[string]bool{}}
+	run := runner{request: r, visit: v, quiet: map[string]bool{}}
 	if state := v.client.State(); state.Polled {
 		v.checkDrift(ctx, began)
 	}
@@ -88,11 +93,8 @@ func (r *runner) step(ctx context.Context, index int, step call.Step, last bool)
 	defer cancel()
 	o := outcome{step: step}
 	approval := "none"
-	state, err := r.current(actionCtx)
-	if err == nil {
-		o.target, err = call.Aim(actionCtx, r.client, state, step)
-	}
-	if err == nil {
+	state, target, err := r.aim(actionCtx, step)
+	if o.target = target; err == nil {
 		approval, err = r.permit(r.app, index, o.target)
 	}
 	if o.err, o.refused = err, err != nil; !o.refused {
@@ -101,13 +103,14 @@ func (r *runner) step(ctx context.Context, index int, step call.Step, last bool)
 			caller = &slop.Caller{Sender: r.turn.Sender, Workspace: r.turn.Workspace}
 		}
 		o.result, o.err = r.client.Invoke(actionCtx, o.target.At, o.target.Action.Name, o.target.Value, caller)
+		r.answered = time.Now()
 	}
 	r.record(r.turn, r.app.ID, o.path(), step.Action, approval, o.label(), time.Since(began))
 	if o.result.Task != nil {
 		o.watch = r.adopt(r.visit, step.Action, o.result.Task)
 	}
 	if o.err == nil && step.Action != readContent {
-		r.settle(ctx, step.Action, state.Revision, last)
+		r.settle(ctx, target, state.Revision, last)
 	}
 	return o
 }
@@ -137,26 +140,58 @@ func (r *runner) current(ctx context.Context) (slop.State, error) {
 	return r.client.State(), nil
 }
 
-// settle gives an action's effect the time to arrive. Within a batch, an action
-// that has once shown no effect is not waited for again.
-func (r *runner) settle(ctx context.Context, action string, revision uint64, last bool) {
-	answered := time.Now()
-	state := r.client.State()
-	if state.Revision != revision && !state.Behind {
-		return
-	}
-	if !state.Behind && (last || !r.quiet[action]) {
-		select {
-		case <-r.client.Changed(revision):
-			return
-		case <-time.After(patchWait):
-			r.quiet[action] = true
-		case <-r.client.Done():
-		case <-ctx.Done():
+// aim checks a step. What it lacks may be on its way, as a late effect of the step before.
+func (r *runner) aim(ctx context.Context, step call.Step) (slop.State, call.Target, error) {
+	for {
+		state, err := r.current(ctx)
+		if err != nil {
+			return state, call.Target{}, err
+		}
+		target, err := call.Aim(ctx, r.client, state, step)
+		if !errors.Is(err, call.ErrAbsent) || !r.awaitPatch(ctx, state.Revision, r.answered.Add(patchWait)) {
+			return state, target, err
 		}
 	}
-	if state.Polled || state.Behind || state.Legacy && last { // a legacy app sends no patch for a change of order
-		r.checkDrift(ctx, answered)
+}
+
+// awaitPatch reports whether the mirror passed a revision before the deadline.
+func (r *runner) awaitPatch(ctx context.Context, revision uint64, deadline time.Time) bool {
+	if !time.Now().Before(deadline) {
+		return false
+	}
+	select {
+	case <-r.client.Changed(revision):
+		return true
+	case <-time.After(time.Until(deadline)):
+	case <-r.client.Done():
+	case <-ctx.Done():
+	}
+	return false
+}
+
+// settle gives an action's effect the time to arrive. A patch that leaves the
+// target alone may be a clock's tick, so it only shortens the wait. Within a
+// batch, an action that has once left its target alone is not waited for again.
+func (r *runner) settle(ctx context.Context, target call.Target, revision uint64, last bool) {
+	action, deadline := target.Action.Name, r.answered.Add(patchWait)
+	state := r.client.State()
+	for !state.Behind {
+		if state.Revision != revision {
+			if now, missing := slop.Root(state.Root).Lookup(target.At.Path); missing != "" || now.Node != target.At.Node {
+				return
+			}
+			if soon := time.Now().Add(strayPatchWait); soon.Before(deadline) {
+				deadline = soon
+			}
+		}
+		if r.quiet[action] && !last || !r.awaitPatch(ctx, state.Revision, deadline) {
+			break
+		}
+		state = r.client.State()
+	}
+	r.quiet[action] = true
+	if state.Polled || state.Behind || state.Legacy && last && state.Revision == revision { // a legacy app sends no patch for a change of order
+		r.checkDrift(ctx, r.answered)
 	}
 }
 

@@ -71,6 +71,48 @@ func TestAResultWaitsBrieflyForItsPatch(t *testing.T) {
 	}
 }
 
+func TestALateEffectIsAwaitedPastOtherPatches(t *testing.T) {
+	for tool, c := range map[string]struct{ arguments, want string }{
+		"app_action":       {`{"app":"notes","path":"/n1","action":"pin"}`, "Note 2"},
+		"app_action_batch": {batch("go /", "pin /n2"), "2 of 2"},
+	} {
+		inVirtualTime(t, func(_ *testing.T, w *world) {
+			const clock = `{"id":"clock","type":"status"}`
+			a := w.app("notes", notes(1))
+			a.on(func(context.Context, provider.Call) (provider.Reply, error) {
+				a.on(nil)
+				a.show(notes(1, clock))
+				time.AfterFunc(15*time.Millisecond, func() { a.show(notes(2, clock)) })
+				return provider.Reply{}, nil
+			})
+			w.start()
+			w.ok(tool, c.arguments, c.want)
+		})
+	}
+}
+
+func TestADroppedNullIsNamed(t *testing.T) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
+		w.app("notes", notes(1))
+		w.start()
+		w.ok("app_action", `{"app":"notes","path":"/n1","action":"send","params":{"to":null}}`, "takes no null there: to.")
+	})
+}
+
+func TestEachLongResultKeepsItsOwnPages(t *testing.T) {
+	inVirtualTime(t, func(t *testing.T, w *world) {
+		a := w.app("notes", notes(0))
+		w.start()
+		var results []string
+		for i := range 17 {
+			a.on(replying(strings.Repeat(fmt.Sprint(i, ";"), 20000)))
+			results = append(results, w.ok("app_action", `{"app":"notes","path":"/","action":"read_content"}`))
+		}
+		equal(t, "the second is whole", w.pages(results[1]) == strings.Repeat("1;", 20000), true)
+		w.fails("connect_app", `{"app":"notes","path":"`+nextPage.FindStringSubmatch(results[0])[1]+`"}`, "no longer kept")
+	})
+}
+
 func TestALegacyAppsNewOrderIsInTheResult(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, w *world) {
 		const first, second = `{"id":"a","type":"item"}`, `{"id":"b","type":"item"}`
@@ -115,7 +157,7 @@ func TestAFailureShowsTheAppsWordsItsChangesAndItsEvents(t *testing.T) {
 	})
 }
 
-var nextPage = regexp.MustCompile(`connect_app app="notes" path="~result" offset=(\d+)`)
+var nextPage = regexp.MustCompile(`connect_app app="notes" path="(~result-\w+)" offset=(\d+)`)
 
 // pages follows the cuts of a long result, and returns the text of all its pages.
 func (w *world) pages(result string) (whole string) {
@@ -132,7 +174,7 @@ func (w *world) pages(result string) (whole string) {
 		if cut == nil {
 			return whole
 		}
-		result = w.ok("connect_app", `{"app":"notes","path":"~result","offset":`+cut[1]+`}`)
+		result = w.ok("connect_app", `{"app":"notes","path":"`+cut[1]+`","offset":`+cut[2]+`}`)
 	}
 }
 

@@ -43,11 +43,12 @@ type ticket struct {
 // A dangerousStep is exactly what would be sent, after every repair.
 type dangerousStep struct {
 	app, path, action string
+	label             string // a path such as /current may come to mean another thing
 	params            slop.Value
 }
 
 func dangerousStepOf(app *discovery.App, t call.Target) dangerousStep {
-	return dangerousStep{app.ID, t.At.Path, t.Action.Name, t.Value}
+	return dangerousStep{app.ID, t.At.Path, t.Action.Name, labelOf(t.At.Node), t.Value}
 }
 
 // A Verdict says what the host must do before a call runs. The zero Verdict lets it run.
@@ -120,14 +121,18 @@ func (r *request) review(ctx context.Context, c Call, t *ticket) (*Question, err
 				continue // spares the plain case a second check of its parameters
 			}
 		}
-		if target, err := call.Aim(ctx, v.client, state, step); err == nil && target.Action.Dangerous {
+		target, err := call.Aim(ctx, v.client, state, step)
+		if err != nil && i == 0 && !batch.ContinueOnError {
+			break // nothing will run
+		}
+		if err == nil && target.Action.Dangerous {
 			targets, t.asked[i] = append(targets, target), dangerousStepOf(v.app, target)
 		}
 	}
 	if len(targets) == 0 {
 		return nil, nil
 	}
-	return ask(v.app, r.turn, targets)
+	return ask(v.app, r.turn, targets, len(batch.Steps)-len(targets))
 }
 
 // Decide records the owner's answer to a Question.
@@ -155,7 +160,7 @@ func (s *Service) takeTicket(c Call) *ticket {
 	return t
 }
 
-var errUnapproved = errors.New("it is dangerous, and the owner has not approved it. Call app_action for this step alone, so that they are asked")
+var errUnapproved = errors.New("it is dangerous, and the owner has not approved it as it now stands. Call app_action for this step alone, so that they are asked")
 
 // permit lets a step run, or says why not. The word it returns is for the log.
 func (r *request) permit(app *discovery.App, position int, target call.Target) (approval string, err error) {

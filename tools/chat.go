@@ -36,7 +36,7 @@ type connection struct {
 	usedAt      time.Time
 	savedUsedAt time.Time
 	idle        *time.Timer
-	overflow    string // the last result that was too long to show, for paging
+	overflows   []overflow // the last results that were too long to show, oldest first
 }
 
 // app returns the app, or what is remembered of it.

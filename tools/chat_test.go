@@ -169,7 +169,7 @@ func TestTheAppsCommand(t *testing.T) {
 		command("", "Connected here:\n- `notes`")
 		command("disconnect notes", "Disconnected")
 		equal(t, "prompt", w.prompt(owner), "")
-		command("connect mail", "No app is called")
+		command("connect mail", "No running app is called")
 		command("help", "/apps connect NAME")
 	})
 }

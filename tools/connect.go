@@ -32,8 +32,8 @@ func (r *request) connectApp(ctx context.Context, arguments slop.Value) (Result,
 		return Result{}, err
 	}
 	defer v.link.Release()
-	if strings.Trim(look.Path, "/") == overflowPath {
-		return r.pageOverflow(v, look.Offset)
+	if path := strings.Trim(look.Path, "/"); strings.HasPrefix(path, overflowPrefix) {
+		return r.laterPage(v, path, look.Offset)
 	}
 	ctx, cancel := context.WithTimeout(ctx, slop.AnswerTimeout)
 	defer cancel()

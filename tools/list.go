@@ -2,7 +2,6 @@ package tools
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -60,7 +59,7 @@ func (l Listing) Line(description int) string {
 	}
 	line += "[" + view.Text(cmp.Or(l.Source, l.Transport, "gone"), maxPath) + "] " + l.Status
 	if l.Cause != "" {
-		line += ": " + reason(errors.New(l.Cause))
+		line += ": " + view.Text(l.Cause, maxReason)
 	}
 	if l.Description != "" && description > 0 {
 		line += " — " + view.Quote(l.Description, description)

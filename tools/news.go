@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -21,11 +22,11 @@ func (w *watch) name() string {
 }
 
 // taskResult says in an action's own result how its task stands.
-func taskResult(w *watch, decisions []string) string {
+func taskResult(w *watch, decisions []string, limit int) string {
 	if w.last.Node == nil {
 		return w.name() + " is not in the app's state at present. This chat will be told how it ends: do not poll or send it again."
 	}
-	text := w.name() + " " + standing(w.last) + "." + details(w.last)
+	text := w.name() + " " + standing(w.last) + "." + details(w.last, min(limit, maxNews))
 	if earlier := len(decisions) - 1; earlier > 0 {
 		text += " Earlier decisions: " + quoteAll(decisions[max(0, earlier-maxFolded):earlier]) + "."
 	}
@@ -36,8 +37,8 @@ func taskResult(w *watch, decisions []string) string {
 }
 
 func standing(state slop.TaskState) string {
-	switch status := state.Prop("status"); status {
-	case "done", "pending":
+	switch status := cmp.Or(state.Ending(), state.Prop("status")); status {
+	case "done", "pending", "running":
 		return "is " + status
 	case "failed":
 		return "has failed"
@@ -46,15 +47,15 @@ func standing(state slop.TaskState) string {
 	case "waiting":
 		return "is waiting for a person's answer"
 	default:
-		return "is running"
+		return "has not ended"
 	}
 }
 
-func details(state slop.TaskState) (text string) {
+func details(state slop.TaskState, limit int) (text string) {
 	for _, key := range []string{"question", "decision", "result", "error", "message"} {
 		if value := state.Node.Props.Get(key); value.Text() != "" {
-			text += " " + key + "=" + view.Data(value, maxNews)
-			if len(value) > maxNews {
+			text += " " + key + "=" + view.Data(value, limit)
+			if len(value) > limit {
 				text += " (connect_app with the task's path shows it whole)"
 			}
 		}
@@ -85,7 +86,7 @@ func noticeOf(w *watch, gist, quoted string) notice {
 }
 
 func taskWake(w *watch, state slop.TaskState, milestones []string) notice {
-	quoted := details(state)
+	quoted := details(state, maxNews)
 	if len(milestones) > 0 {
 		quoted += " Before that it reached " + quoteAll(milestones) + "."
 	}

@@ -78,7 +78,10 @@ func (s *Service) State(ctx context.Context, turn Turn) string {
 	room := s.config.PromptBudget - len(s.currentOverview())
 	block, known := c.block, room == c.room && slices.EqualFunc(apps, c.shown, sameView)
 	s.mu.Unlock()
-	if known || len(apps) == 0 {
+	switch {
+	case len(apps) == 0:
+		return ""
+	case known:
 		return block
 	}
 	block = view.Prompt(apps, room)

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,7 +33,7 @@ type Question struct {
 
 // ask words the question, or refuses the call: nobody should approve a target
 // that they were not shown.
-func ask(app *discovery.App, turn Turn, targets []call.Target) (*Question, error) {
+func ask(app *discovery.App, turn Turn, targets []call.Target, others int) (*Question, error) {
 	q := &Question{Title: "Allow a dangerous action?", Woken: turn.woken, Route: turn.Route}
 	if len(targets) > 1 {
 		q.Title = fmt.Sprintf("Allow %d dangerous actions?", len(targets))
@@ -45,6 +44,9 @@ func ask(app *discovery.App, turn Turn, targets []call.Target) (*Question, error
 	}
 	if !turn.Owner && turn.Sender != "" {
 		head += ", for " + code(view.Text(turn.Sender, maxName))
+	}
+	if others > 0 {
+		head += fmt.Sprintf(", among %d steps", len(targets)+others)
 	}
 	fits := func(targets []call.Target, labels bool, valueLimit int) bool {
 		q.Description = head + ":" + describeSteps(targets, labels, valueLimit)
@@ -80,8 +82,7 @@ func describeSteps(targets []call.Target, labels bool, valueLimit int) string {
 		paths := make([]string, n)
 		for i, t := range targets[:n] {
 			paths[i] = code(view.Path(t.At.Path))
-			props := t.At.Node.Props
-			if label := cmp.Or(props.Get("title").Text(), props.Get("label").Text(), props.Get("name").Text()); labels && label != "" {
+			if label := labelOf(t.At.Node); labels && label != "" {
 				paths[i] += " (" + code(view.Text(label, maxLabel)) + ")"
 			}
 		}
@@ -89,6 +90,16 @@ func describeSteps(targets []call.Target, labels bool, valueLimit int) string {
 		targets = targets[n:]
 	}
 	return out.String()
+}
+
+// labelOf returns what a person would know a node by.
+func labelOf(n *slop.Node) string {
+	for _, key := range []string{"title", "label", "name", "subject", "text"} {
+		if label := n.Props.Get(key).Text(); label != "" {
+			return label
+		}
+	}
+	return ""
 }
 
 func describeParams(params slop.Value, limit int) string {

@@ -86,7 +86,7 @@ func (r *runner) describe(o *outcome, where, task string, budget int) string {
 		if shown := view.Data(data, budget); len(text)+len(label)+len(shown) < budget-len(label) {
 			return lines(text, label+shown)
 		}
-		return lines(text, "Data:", r.overflow(string(data), budget-len(text)-len(label)-2))
+		return lines(text, "Data:", r.firstPage(string(data), budget-len(text)-len(label)-2))
 	}
 	return text
 }
@@ -108,13 +108,16 @@ func headline(o *outcome, where string) string {
 		cause := strings.TrimPrefix(reason(o.err), slop.ErrOutcomeUnknown.Error()+": ")
 		return fmt.Sprintf("Outcome unknown: %s was sent, but %s. It may have run: check with connect_app before you try again.", what, cause)
 	case label == "failed":
-		return fmt.Sprintf("Failed: %s. The app said %s. Correct the call, or look again with connect_app.", what, view.Quote(o.err.Error(), 2000))
+		return fmt.Sprintf("Failed: %s. The app said %s. Look again with connect_app before you repeat it.", what, view.Quote(o.err.Error(), 2000))
 	case label == "accepted" && o.watch == nil:
 		text = fmt.Sprintf("Accepted: %s. It goes on in the app, which named no task to watch. Do not send it again.", what)
 	case label == "accepted":
 		text = fmt.Sprintf("Accepted: %s.", what)
 	default:
 		text = fmt.Sprintf("Done: %s.", what)
+	}
+	if nulls := o.target.Nulls; len(nulls) > 0 {
+		text += " Not sent, because the app takes no null there: " + view.Text(strings.Join(nulls, ", "), maxPath) + "."
 	}
 	if left := o.target.LeftOut; len(left) > 0 {
 		text += " Left out, though marked as required: " + view.Text(strings.Join(left, ", "), maxPath) + "."
@@ -147,7 +150,9 @@ func (r *runner) describeBatch(rep report, tasks map[*watch]string, budget int) 
 		}
 		i = first
 		item := lines(fmt.Sprintf("%d. %s", i+1, headline(o, "")), tasks[o.watch])
-		if hasData(o) {
+		if o.step.Action == readContent && o.result.Data.Fields().Get("encoding") == `"base64"` {
+			item += " Its content is binary: app_action shows it."
+		} else if hasData(o) {
 			item += " Data: " + view.Data(o.result.Data, maxOverflow)
 		}
 		if items = append(items, item); o.err != nil {
@@ -158,12 +163,12 @@ func (r *runner) describeBatch(rep report, tasks map[*watch]string, budget int) 
 		return lines(head, text)
 	}
 	first, _ := fitting(failures, budget/3) // these must not hide on a later page
-	return lines(head, first, "Every step:", r.overflow(lines(items...), budget-len(head)-len(first)-20))
+	return lines(head, first, "Every step:", r.firstPage(lines(items...), budget-len(head)-len(first)-20))
 }
 
 // isPlain reports whether there is nothing to say of a step but that it was done.
 func isPlain(o *outcome) bool {
-	return o.label() == "ok" && !hasData(o) && len(o.target.LeftOut) == 0
+	return o.label() == "ok" && !hasData(o) && len(o.target.LeftOut)+len(o.target.Nulls) == 0
 }
 
 func stepRange(from, to int) string {

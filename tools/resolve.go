@@ -51,28 +51,30 @@ func (r *request) resolve(wanted string, reach reach) (*discovery.App, error) {
 	}
 	plain := view.Unescape(wanted)
 	called := func(text string) bool { return strings.EqualFold(text, wanted) || strings.EqualFold(text, plain) }
+	fits := func(app *discovery.App) bool {
+		return strings.Contains(strings.ToLower(app.ID+"\n"+app.Name), strings.ToLower(wanted))
+	}
 
 	found := matching(func(app *discovery.App) bool { return app.ID == wanted || app.ID == plain })
 	if len(found) == 0 {
 		found = matching(func(app *discovery.App) bool { return !app.Tab && (called(app.Name) || called(app.ID)) })
 	}
 	if len(found) == 0 {
-		// A local app keeps its name while it is down or hidden: a page could give itself any title.
+		// A local app keeps its name while it is down or hidden, or a call meant for it would reach another.
 		for _, reject := range catalog.Rejects {
 			if called(reject.ID) || called(reject.Name) {
 				return nil, fmt.Errorf("cannot reach %s: %s", view.Quote(wanted, maxID), view.Text(reject.Cause, maxReason))
 			}
 		}
-		if slices.ContainsFunc(slices.AppendSeq(slices.Clip(catalog.HiddenNames), maps.Keys(r.config.Apps)), called) {
+		if slices.ContainsFunc(slices.AppendSeq(slices.Clip(catalog.Reserved), maps.Keys(r.config.Apps)), called) {
 			return nil, noSuchApp(wanted, matching(func(app *discovery.App) bool { return !app.Tab }))
 		}
-		found = matching(func(app *discovery.App) bool { return called(app.Name) })
+		if found = matching(func(app *discovery.App) bool { return called(app.Name) }); len(found) > 0 { // a page chooses its own title
+			found = append(found, matching(func(app *discovery.App) bool { return !app.Tab && fits(app) })...)
+		}
 	}
 	if len(found) == 0 {
-		fragment := strings.ToLower(wanted)
-		found = matching(func(app *discovery.App) bool {
-			return strings.Contains(strings.ToLower(app.ID), fragment) || strings.Contains(strings.ToLower(app.Name), fragment)
-		})
+		found = matching(fits)
 		if len(found) == 1 && reach == connectedOnly && !connected[found[0].ID] {
 			return nil, fmt.Errorf("no app is called %s. If you mean %s, use its id", view.Quote(wanted, maxID), title(found[0]))
 		}
@@ -90,7 +92,7 @@ func noSuchApp(wanted string, apps []*discovery.App) error {
 	if len(apps) == 0 {
 		return fmt.Errorf("no app is called %s, and none is running. list_apps says more", view.Quote(wanted, maxID))
 	}
-	return fmt.Errorf("no app is called %s. The apps are %s", view.Quote(wanted, maxID), titles(apps))
+	return fmt.Errorf("no running app is called %s. The apps are %s", view.Quote(wanted, maxID), titles(apps))
 }
 
 func titles(apps []*discovery.App) string {

@@ -55,11 +55,34 @@ func TestAnAppIsNeverGuessed(t *testing.T) {
 	w.ok("connect_app", `{"app":"kanban"}`)
 	w.ok("app_action", goIn("kanban"))
 
-	w.fails("connect_app", `{"app":"bank"}`, "No app is called", "!Bank")
+	w.fails("connect_app", `{"app":"bank"}`, "No running app is called", "!Bank")
 	w.says(w.ok("list_apps", `{}`)+w.Overview(owner), "!bank")
 	for id, a := range running {
 		equal(t, id+" was used", a.received() != "", id == "mail" || id == "kanban-app")
 	}
+}
+
+func TestAnAppThatHasQuitKeepsItsName(t *testing.T) {
+	w, running := onSockets(t, map[string]string{"archive": "Mail Archive", "mail": "Mail"})
+	w.start()
+	w.ok("connect_app", `{"app":"archive"}`)
+	if err := os.Remove(filepath.Join(w.sources.Folders[0], "mail.json")); err != nil {
+		t.Fatal(err)
+	}
+	w.ok("list_apps", `{}`, "!(mail)")
+	w.fails("app_action", goIn("mail"), "No running app is called")
+	equal(t, "sent", running["archive"].received(), "")
+}
+
+func TestAHiddenAppIsNotReachedUnderAnotherName(t *testing.T) {
+	w, _ := onSockets(t, map[string]string{"bank": "Bank"})
+	folder := w.sources.Folders[0]
+	if err := os.WriteFile(filepath.Join(folder, "toy.json"), fmt.Appendf(nil, `{"id":"toy","transport":{"type":"unix","path":"%s/bank.sock"}}`, folder), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	w.sources.Hidden = []string{"bank"}
+	w.start()
+	w.fails("connect_app", `{"app":"toy"}`, "another app answers")
 }
 
 func TestChatsShareOneConnection(t *testing.T) {
@@ -121,8 +144,8 @@ func TestATabCannotPassForALocalApp(t *testing.T) {
 
 	w.ok("app_action", goIn("Mail"), "(mail)")
 	equal(t, "sent", running["mail"].received(), "go /")
-	w.fails("app_action", goIn("bank-app"), "No app is called")
-	w.fails("app_action", goIn("Bank"), "No app is called")
+	w.fails("app_action", goIn("bank-app"), "No running app is called")
+	w.fails("app_action", goIn("Bank"), "No running app is called")
 	equal(t, "the system prompt", w.Overview(owner), system)
 }
 

@@ -16,9 +16,10 @@ const (
 	grantLife = 2 * time.Hour
 	// wakeTimeout bounds the host's answer to a wake, not the turn.
 	wakeTimeout = time.Minute
-	// maxPendingWakes bounds one chat's wakes while the host accepts none. Endings are always kept.
-	maxPendingWakes = 200
-	relayTries      = 3
+	// maxQueuedTurns bounds the turns of one chat that wait in the host. Behind
+	// them, each task's newest news replaces its older.
+	maxQueuedTurns = 20
+	relayTries     = 3
 )
 
 // A Wake starts a turn in a chat.
@@ -29,6 +30,8 @@ type Wake struct {
 	Route   slop.Value `json:"route,omitzero"` // of the turn that began the task
 	// Plain is the news for a person, sent if the turn fails.
 	Plain string `json:"plain"`
+	// Status is the task's, and empty for a milestone. The host has no use for it.
+	Status string `json:"-"`
 }
 
 // A Waker is the host's side of a wake. Both methods may be repeated.
@@ -56,15 +59,14 @@ type pendingWake struct {
 }
 
 func (p *pendingWake) wake() Wake {
-	return Wake{Key: p.Key, Chat: p.Turn.Chat, Message: p.Message, Route: p.Turn.Route, Plain: p.Plain}
+	return Wake{Key: p.Key, Chat: p.Turn.Chat, Message: p.Message, Route: p.Turn.Route, Plain: p.Plain, Status: p.Status}
 }
 
 // queueWake adds a wake behind the chat's others. The caller holds s.mu.
 func (s *Service) queueWake(c *chat, w *watch, status string, n notice) {
-	if len(c.wakes) >= maxPendingWakes {
-		if i := slices.IndexFunc(c.wakes, func(p *pendingWake) bool { return !p.Offered && (p.Status == "" || p.Status == "running") }); i >= 0 {
-			c.wakes = slices.Delete(c.wakes, i, i+1)
-		}
+	if len(c.wakes) > maxQueuedTurns {
+		behind := slices.DeleteFunc(c.wakes[maxQueuedTurns:], func(p *pendingWake) bool { return !p.Offered && p.App == w.App && p.Task == w.Task })
+		c.wakes = c.wakes[:maxQueuedTurns+len(behind)]
 	}
 	c.wakes = append(c.wakes, &pendingWake{
 		Key: "slop-wake-" + rand.Text(), Message: n.message, Plain: n.plain,
@@ -123,7 +125,7 @@ func (s *Service) nextWake(c *chat) *pendingWake {
 		s.mu.Lock()
 	}
 	i := slices.IndexFunc(c.wakes, func(p *pendingWake) bool { return !p.accepted })
-	if i < 0 || s.life.Err() != nil {
+	if i < 0 || i >= maxQueuedTurns || s.life.Err() != nil {
 		c.delivering = false
 		s.tidy(c)
 		return nil
@@ -150,6 +152,7 @@ func (s *Service) relay(c *chat, p *pendingWake) {
 		s.log.Error().Str("chat", c.key).Err(err).Msg("the chat was woken, but its reply was not sent")
 	}
 	c.wakes = slices.DeleteFunc(c.wakes, func(other *pendingWake) bool { return other == p })
+	s.startDelivery(c)
 	s.tidy(c)
 	s.saveSoon()
 }

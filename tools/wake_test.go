@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -68,6 +69,7 @@ func TestWhatWakesAChat(t *testing.T) {
 		"done":      {[]string{done}, []string{`is done. result="shipped"`}},
 		"failed":    {[]string{`"status":"failed","error":"no disk"`}, []string{`has failed. error="no disk"`}},
 		"cancelled": {[]string{`"status":"cancelled"`, done}, []string{"was cancelled"}},
+		"a synonym": {[]string{`"status":"Completed"`}, []string{"is done"}},
 		"progress":  {[]string{running + `,"progress":0.5,"message":"half","milestone":"built"`}, nil},
 		"questions": {
 			[]string{`"status":"waiting","question":"A?"`, `"status":"waiting","question":"A?","progress":1`, `"status":"waiting","question":"B?"`, running, `"status":"waiting","question":"B?"`},
@@ -95,6 +97,51 @@ func TestWhatWakesAChat(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnOldEndingIsNotTakenForTheNewTasks(t *testing.T) {
+	for name, old := range map[string]string{
+		"an earlier run": withTask(done),
+		"a data item":    notes(1, `{"id":"j1","type":"item","properties":{"status":"done"}}`),
+		"a busy item":    notes(1, `{"id":"j1","type":"item","properties":{"status":"running"}}`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			inVirtualTime(t, func(_ *testing.T, w *world) {
+				a := w.worker()
+				a.show(old)
+				with := func(props string) string {
+					if old == withTask(done) {
+						return withTask(props)
+					}
+					return strings.TrimSuffix(old, "]}") + `,{"id":"jobs","children":[{"id":"j1","type":"status","properties":{` + props + `}}]}]}`
+				}
+				time.AfterFunc(15*time.Millisecond, func() { a.show(with(running)) })
+				w.start()
+				w.ok("app_action", goNotes, "Task /jobs/j1 is running")
+				a.show(with(`"status":"failed"`))
+				w.woken("has failed")
+			})
+		})
+	}
+}
+
+func TestAnAppMayAnswerWithATaskThatHasEnded(t *testing.T) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
+		w.worker().show(withTask(done))
+		w.start()
+		w.ok("app_action", goNotes, "Task /jobs/j1 is done")
+	})
+}
+
+func TestAFloodOfNewsBuysFewTurns(t *testing.T) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
+		a := w.begin()
+		for i := range 400 {
+			a.show(withTask(fmt.Sprintf(`%s,"decision":"number %d"`, running, i)))
+		}
+		w.pass(time.Hour)
+		w.woken(append(slices.Repeat([]string{"number"}, 20), "number 399")...)
+	})
 }
 
 func TestATaskMayAppearLate(t *testing.T) {

@@ -4,22 +4,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"openclaw-slop/discovery"
 	"openclaw-slop/slop"
 )
 
-const (
-	// quickTask is how long an action's own result waits for its task to end.
-	quickTask = 2 * time.Second
-	// lateNodeGrace is how long a task's node may take to appear, or be away.
-	lateNodeGrace = 10 * time.Second
-	// An app that is down for this long has gone for good.
-	localAppGrace  = 30 * time.Second
-	remoteAppGrace = 5 * time.Minute
-)
+// quickTask is how long an action's own result waits for its task to end.
+const quickTask = 2 * time.Second
 
 // A watch follows one task for one chat, and wakes the chat with its news.
 // Service.mu guards the saved part; the rest is for one goroutine at a time:
@@ -118,6 +110,7 @@ func (w *watch) awaitQuick(ctx context.Context) (states []slop.TaskState) {
 		select {
 		case <-w.task.Updated():
 		case <-ctx.Done():
+			w.task.TrustOldEnding()
 			return append(states, w.task.Take()...)
 		case <-w.client.Done():
 			return append(states, w.task.Take()...)
@@ -156,162 +149,5 @@ func (r *request) tell(w *watch, states []slop.TaskState) string {
 		}
 	}
 	r.saveSoon()
-	return taskResult(w, decisions)
-}
-
-// follow watches a task across connections, until it ends or the watch is stopped.
-func (s *Service) follow(c *chat, w *watch) {
-	defer w.link.Release()
-	defer func() {
-		if w.task != nil {
-			w.task.Close()
-		}
-	}()
-	for w.life.Err() == nil {
-		if w.task == nil && !s.rejoin(c, w) {
-			return
-		}
-		s.followConnection(c, w)
-	}
-}
-
-func (s *Service) rejoin(c *chat, w *watch) bool {
-	grace := localAppGrace
-	if app := s.registry.Catalog().Get(w.App); app != nil && (strings.HasPrefix(app.Transport, "ws") || strings.HasPrefix(app.Transport, "http")) {
-		grace = remoteAppGrace
-	}
-	ctx, cancel := context.WithTimeout(w.life, grace)
-	defer cancel()
-	client, err := w.link.Await(ctx)
-	if err != nil {
-		s.giveUp(c, w, "its app went away and has not come back")
-		return false
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	w.client, w.task, w.last = client, client.Follow(w.Task, w.Path), slop.TaskState{}
-	return true
-}
-
-// pollTask is how often a task is looked for in an app that sends no patches.
-const pollTask = 2 * time.Second
-
-func (s *Service) followConnection(c *chat, w *watch) {
-	var missing, poll <-chan time.Time
-	if w.client.State().Polled {
-		poll = time.Tick(pollTask)
-	}
-	for {
-		ended := w.client.Err() != nil // read first, so that the last states are taken too
-		s.mu.Lock()
-		s.observe(c, w, w.task.Take())
-		present := w.last.Node != nil
-		s.mu.Unlock()
-		switch {
-		case ended:
-			w.task.Close()
-			w.task = nil
-			return
-		case present:
-			missing = nil
-		case missing == nil:
-			missing = time.After(lateNodeGrace)
-		}
-		select {
-		case <-w.life.Done():
-			return
-		case <-w.task.Updated():
-		case <-w.client.Done():
-		case <-poll:
-			w.client.RefreshSoon()
-		case <-missing:
-			s.giveUp(c, w, "it is not in the app's state, and did not say how it ended")
-		case <-w.milestones.due():
-			s.mu.Lock()
-			s.flushMilestones(c, w)
-			s.mu.Unlock()
-		}
-	}
-}
-
-// observe wakes the chat for each state that is news. The caller holds s.mu.
-func (s *Service) observe(c *chat, w *watch, states []slop.TaskState) {
-	for _, state := range states {
-		if w.life.Err() != nil {
-			return
-		}
-		if w.last = state; state.Node == nil {
-			continue
-		}
-		now := toldOf(state)
-		w.Path = state.Path
-		switch {
-		case state.Ended():
-			s.queueWake(c, w, now.Status, taskWake(w, state, nil))
-			s.unwatch(c, w)
-		case w.Told.urgent(state):
-			s.queueWake(c, w, now.Status, taskWake(w, state, w.milestones.take()))
-			w.Told = now
-		default:
-			w.Told.Status, w.Told.Question, w.Told.Decision = now.Status, now.Question, now.Decision
-			if s.config.Wake.Milestones {
-				w.milestones.offer(s.config.Wake, w.Told.Milestone, now.Milestone)
-			}
-		}
-	}
-}
-
-func (s *Service) flushMilestones(c *chat, w *watch) {
-	if texts := w.milestones.release(s.config.Wake); len(texts) > 0 && w.life.Err() == nil {
-		w.Told.Milestone = texts[len(texts)-1]
-		s.queueWake(c, w, "", milestoneWake(w, texts))
-	}
-}
-
-func (s *Service) giveUp(c *chat, w *watch, why string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if w.life.Err() == nil {
-		s.queueWake(c, w, "unknown", lostWake(w, why))
-		s.unwatch(c, w)
-	}
-}
-
-// noteShown cancels the wakes for what a result has just shown: a task that has
-// ended, or waits for an answer.
-func (r *request) noteShown(v *visit, root *slop.Node, text string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	shown := func(app, task, path string) (slop.TaskState, bool) {
-		if app != v.app.ID || path == "" {
-			return slop.TaskState{}, false
-		}
-		at, missing := slop.Root(root).Lookup(path)
-		state := slop.TaskState{Path: path, Node: at.Node}
-		return state, missing == "" && (state.Ended() || state.Prop("status") == "waiting") && showsStatus(text, task, state.Prop("status"))
-	}
-	r.chat.wakes = slices.DeleteFunc(r.chat.wakes, func(p *pendingWake) bool {
-		state, ok := shown(p.App, p.Task, p.Path)
-		cancel := ok && !p.Offered && p.Status == state.Prop("status") && p.Turn.Sender == r.turn.Sender
-		if cancel {
-			r.saveSoon()
-		}
-		return cancel
-	})
-	for _, w := range slices.Clone(r.chat.watches) {
-		if state, ok := shown(w.App, w.Task, w.Path); ok && state.Ended() && w.Turn.Sender == r.turn.Sender {
-			r.unwatch(r.chat, w)
-		}
-	}
-}
-
-// showsStatus reports whether one line of a text holds both the task's id and its status.
-func showsStatus(text, task, status string) bool {
-	for line := range strings.Lines(text) {
-		words := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(" \n|/:,.=\"()", c) && !strings.ContainsRune(task, c) })
-		if slices.Contains(words, task) && strings.Contains(line, status) {
-			return true
-		}
-	}
-	return false
+	return taskResult(w, decisions, r.budget/10)
 }

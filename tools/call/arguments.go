@@ -4,6 +4,7 @@
 package call
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -50,7 +51,7 @@ const (
 func ReadLook(arguments slop.Value) (Look, error) {
 	f := unwrap(arguments, "app")
 	app, err := name(f, "app")
-	if err != nil {
+	if err = cmp.Or(err, only(f, "app", "path", "find", "offset")); err != nil {
 		return Look{}, withShape(err, lookShape)
 	}
 	look := Look{App: app, Path: f.Get("path").Text(), Find: strings.TrimSpace(f.Get("find").Text())}
@@ -77,7 +78,7 @@ func ReadAction(arguments slop.Value) (Batch, error) {
 func ReadBatch(arguments slop.Value) (Batch, error) {
 	f := unwrap(arguments, "actions")
 	app, err := name(f, "app")
-	if err != nil {
+	if err = cmp.Or(err, only(f, "app", "actions", "continue_on_error")); err != nil {
 		return Batch{}, withShape(err, batchShape)
 	}
 	batch := Batch{App: app, ContinueOnError: decoded(f.Get("continue_on_error")).Bool()}
@@ -181,6 +182,16 @@ func name(f slop.Fields, key string) (string, error) {
 		return text, nil
 	}
 	return "", fmt.Errorf("%q is missing", key)
+}
+
+// only refuses an argument that would otherwise be ignored in silence.
+func only(f slop.Fields, keys ...string) error {
+	for _, field := range f {
+		if !slices.Contains(keys, field.Key) && field.Value.Text() != "" {
+			return fmt.Errorf("%s is not an argument: there are only %s", view.Quote(field.Key, 80), strings.Join(keys, ", "))
+		}
+	}
+	return nil
 }
 
 func withShape(err error, shape string) error {

@@ -102,7 +102,8 @@ func TestRefusals(t *testing.T) {
 		on("edit", `,"title":"x"`):                         `"due" is required`,
 		on("none", `,"a":1`):                               `"a" is not a parameter`,
 		on("pin", `,"a":1`):                                `"a" is not a parameter`,
-		on("Pin", ``):                                      "It offers:\n  add(",
+		`{"app":"a","action":"add","path":"/"}`:            `"add" is offered at /cards`,
+		on("Pin", ``):                                      "This node offers:\n  add(",
 		`{"app":"a","action":"pin"}`:                       `"path" is missing`,
 		`{"app":"a","action":"pin","path":"/cards/inner"}`: `That id is at /board/inner`,
 		`{"app":"a","action":"pin","path":"/card"}`:        `/ has "board", "cards"`,
@@ -117,7 +118,7 @@ func TestRefusals(t *testing.T) {
 func TestLegacyAppsMarkEverythingRequired(t *testing.T) {
 	for arguments, want := range map[string]string{
 		on("edit", `,"title":"x"`): `/cards {"title":"x"} [due]`,
-		on("edit", ``):             `refused: "title" is required; "due" is required`,
+		on("edit", ``):             `refused: give those of its parameters that apply, at least one`,
 		on("add", `,"points":1`):   `refused: "title" is required`, // not all are marked, so the mark is meant
 	} {
 		if got := sent(t, arguments, true); !strings.HasPrefix(got, want) {
@@ -133,6 +134,7 @@ func TestBatchShapes(t *testing.T) {
 		fmt.Sprintf(`{"app":"a","actions":%q}`, "["+step+"]"):             `{a [{/ go [{n 1}]}] false}`,
 		fmt.Sprintf(`{"args":{"app":"a","actions":[%q]}}`, step):          `{a [{/ go [{n 1}]}] false}`,
 		`{"app":"a","actions":` + step + `}`:                              `{a [{/ go [{n 1}]}] false}`,
+		`{"app":"a","actions":[` + step + `],"continueOnError":true}`:     `"continueOnError" is not an argument`,
 		`{"app":"a","actions":null}`:                                      `at least one action`,
 		`{"app":"a","actions":[{"app":"b","path":"/","action":"go"}]}`:    `step 1 names another app`,
 		`{"app":"a","actions":[` + step + `,{"path":"/"}]}`:               `step 2: "action" is missing`,
@@ -149,8 +151,10 @@ func TestLookShapes(t *testing.T) {
 	if want := (call.Look{App: "a", Offset: 20}); look != want || err != nil {
 		t.Errorf("got %+v, %v", look, err)
 	}
-	if _, err := call.ReadLook(`{"app":"a","offset":-1}`); err == nil {
-		t.Error("a negative offset was taken")
+	for _, arguments := range []slop.Value{`{"app":"a","offset":-1}`, `{"app":"a","query":"bug"}`} {
+		if _, err := call.ReadLook(arguments); err == nil {
+			t.Errorf("%s was taken", arguments)
+		}
 	}
 }
 

@@ -16,6 +16,7 @@ const maxFaults = 8
 type Params struct {
 	Value   slop.Value
 	LeftOut []string // marked as required by a legacy app, and not given
+	Nulls   []string // given as null where the app takes none, and dropped
 }
 
 // Fit repairs the given parameters to suit an action, or says all that is wrong with them.
@@ -29,10 +30,12 @@ func Fit(action *slop.Action, given slop.Fields, legacy bool) (Params, error) {
 	}
 	var f fitter
 	fields := f.members(schema, unwrapParams(schema, given), "")
-	params, missing := Params{Value: fields.Value()}, absent(schema, fields)
+	params, missing := Params{Value: fields.Value(), Nulls: f.nulls}, absent(schema, fields)
 	// The legacy SDKs mark every parameter as required, and enforce none.
-	if legacy && len(fields) > 0 && !slices.ContainsFunc(schema.Properties, func(p slop.Property) bool { return !p.Required }) {
-		params.LeftOut, missing = missing, nil
+	if legacy && !slices.ContainsFunc(schema.Properties, func(p slop.Property) bool { return !p.Required }) {
+		if params.LeftOut, missing = missing, nil; len(fields) == 0 && len(params.LeftOut) > 0 {
+			f.faults = append(f.faults, "give those of its parameters that apply, at least one")
+		}
 	}
 	f.require(missing, "")
 	if len(f.faults) == 0 {
@@ -41,7 +44,11 @@ func Fit(action *slop.Action, given slop.Fields, legacy bool) (Params, error) {
 		}
 	}
 	if len(f.faults) > 0 {
-		return Params{}, fmt.Errorf("%s. The signature is %s", strings.Join(f.faults, "; "), view.Signature(action))
+		var example string
+		if len(given) == 0 && len(schema.Properties) > 0 { // some models send {} for an object that lists no keys
+			example = `, and its parameters go in "params", as {` + view.Quote(schema.Properties[0].Name, 80) + `: …}`
+		}
+		return Params{}, fmt.Errorf("%s. The signature is %s%s", strings.Join(f.faults, "; "), view.Signature(action), example)
 	}
 	return params, nil
 }
@@ -73,7 +80,7 @@ func isClosed(schema *slop.Schema) bool {
 }
 
 // A fitter repairs values, and gathers what it cannot repair.
-type fitter struct{ faults []string }
+type fitter struct{ faults, nulls []string }
 
 func (f *fitter) fault(name, complaint string) {
 	if len(f.faults) < maxFaults {
@@ -105,6 +112,7 @@ func (f *fitter) members(schema *slop.Schema, given slop.Fields, prefix string) 
 		case inner == nil:
 			fitted = append(fitted, field)
 		case field.Value == slop.Null && !admitsNull(inner): // a model's way to leave it out
+			f.nulls = append(f.nulls, prefix+field.Key)
 		default:
 			fitted = append(fitted, slop.Field{Key: field.Key, Value: f.value(inner, field.Value, prefix+field.Key)})
 		}

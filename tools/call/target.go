@@ -2,6 +2,7 @@ package call
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,8 @@ import (
 const (
 	// maxListed is how many siblings, twins or signatures a refusal names.
 	maxListed = 20
+	// maxElsewhere is how many other nodes with the action it names.
+	maxElsewhere = 3
 	// maxQueries bounds the stubs that are opened on the way to one node.
 	maxQueries = 16
 )
@@ -82,20 +85,12 @@ func askFor(ctx context.Context, app Querier, parent slop.Place, path string) (s
 }
 
 func (e *MissingError) Error() string {
-	text := "there is no node at " + view.Text(view.Path(slop.Join(e.Last.Path, e.Missing)), 300)
+	text := "there is no node at " + pathText(slop.Join(e.Last.Path, e.Missing))
 	id := e.Missing[strings.LastIndexByte(e.Missing, '/')+1:]
-	var twins []string
-	for path, n := range e.root.Walk("/") {
-		if n.ID == id && path != "/" {
-			if twins = append(twins, view.Text(view.Path(path), 300)); len(twins) == maxListed {
-				break
-			}
-		}
-	}
-	if len(twins) > 0 {
+	if twins := pathsWhere(e.root, maxListed, func(n *slop.Node) bool { return n.ID == id && n != e.root }); len(twins) > 0 {
 		return text + ". That id is at " + strings.Join(twins, ", ")
 	}
-	parent, children := view.Text(view.Path(e.Last.Path), 300), e.Last.Node.Children
+	parent, children := pathText(e.Last.Path), e.Last.Node.Children
 	var ids []string
 	for child := range children.All() {
 		if ids = append(ids, view.Quote(slop.Segment(child.ID), 80)); len(ids) == maxListed {
@@ -138,7 +133,7 @@ func Aim(ctx context.Context, app Querier, state slop.State, step Step) (Target,
 		at, action = at.Child(twin), offered(twin, step.Action) // to the app, both are "/"
 	}
 	if action == nil {
-		return Target{}, notOffered(at, step.Action)
+		return Target{}, notOfferedError{state.Root, at, step.Action}
 	}
 	params, err := Fit(action, step.Params, state.Legacy)
 	return Target{at, action, params}, err
@@ -151,17 +146,50 @@ func offered(n *slop.Node, name string) *slop.Action {
 	return n.Actions.Get(view.Unescape(name))
 }
 
-func notOffered(at slop.Place, name string) error {
-	path, actions := view.Text(view.Path(at.Path), 300), at.Node.Actions.List()
-	if len(actions) == 0 {
-		return fmt.Errorf("%s offers no actions now: connect_app shows which nodes do", path)
+// ErrAbsent marks a refusal for a node or an action that is not there, which a patch on its way could mend.
+var ErrAbsent = errors.New("absent")
+
+// Is makes the error an ErrAbsent.
+func (*MissingError) Is(target error) bool { return target == ErrAbsent }
+
+type notOfferedError struct {
+	root *slop.Node
+	at   slop.Place
+	name string
+}
+
+func (notOfferedError) Is(target error) bool { return target == ErrAbsent }
+
+func (e notOfferedError) Error() string {
+	name, actions := view.Quote(e.name, 80), e.at.Node.Actions.List()
+	text := fmt.Sprintf("%s does not offer %s now", pathText(e.at.Path), name)
+	if elsewhere := pathsWhere(e.root, maxElsewhere+1, func(n *slop.Node) bool { return n.Actions.Get(e.name) != nil }); len(elsewhere) > maxElsewhere {
+		text += fmt.Sprintf(". %s is offered at %s and elsewhere", name, strings.Join(elsewhere[:maxElsewhere], ", "))
+	} else if len(elsewhere) > 0 {
+		text += fmt.Sprintf(". %s is offered at %s", name, strings.Join(elsewhere, ", "))
 	}
-	var text strings.Builder
+	if len(actions) == 0 {
+		return text + ". This node has no actions"
+	}
+	signatures := []string{text + ". This node offers:"}
 	for _, action := range actions[:min(len(actions), maxListed)] {
-		text.WriteString("\n  " + view.Signature(action))
+		signatures = append(signatures, view.Signature(action))
 	}
 	if more := len(actions) - maxListed; more > 0 {
-		fmt.Fprintf(&text, "\n  (%d more: connect_app with this path)", more)
+		signatures = append(signatures, fmt.Sprintf("(%d more: connect_app with this path)", more))
 	}
-	return fmt.Errorf("%s does not offer %s now. It offers:%s", path, view.Quote(name, 80), text.String())
+	return strings.Join(signatures, "\n  ")
 }
+
+func pathsWhere(root *slop.Node, limit int, match func(*slop.Node) bool) (paths []string) {
+	for path, n := range root.Walk("/") {
+		if match(n) {
+			if paths = append(paths, pathText(path)); len(paths) == limit {
+				break
+			}
+		}
+	}
+	return paths
+}
+
+func pathText(path string) string { return view.Text(view.Path(path), 300) }
