@@ -131,8 +131,8 @@ func TestTheAppsCommandNeedsNoModel(t *testing.T) {
 	refusal := h.dm(stranger).command(t, "/apps")
 	contains(t, refusal, "Only the owner")
 	lacks(t, refusal, d.id)
-	if asked := len(h.Model.Requests()) - before; asked > 0 {
-		t.Errorf("the model was asked %d times", asked)
+	for _, request := range h.Model.Requests()[before:] { // an earlier test's turn may still be ending
+		lacks(t, request.Prompt(), "/apps")
 	}
 	contains(t, me.look(t).Prompt, d.secret)
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -45,6 +46,20 @@ func (h host) awaitSuccessor(t *testing.T, old int) {
 func (h host) awaitNoSidecar(t *testing.T) {
 	t.Helper()
 	rig.Eventually(t, "the sidecar to leave", func() bool { return len(h.sidecars(t)) == 0 })
+}
+
+// awaitIdle waits for the turns to end, which is a little after their replies.
+// The host would resume one that it was killed in.
+func (h host) awaitIdle(t *testing.T) {
+	t.Helper()
+	operator := h.Operator(t, rig.Deny)
+	defer operator.Close()
+	rig.Eventually(t, "the turns to end", func() bool {
+		sessions, err := operator.Call("sessions.list", JSON{})
+		check(t, err)
+		contains(t, string(sessions), `"hasActiveRun"`)
+		return !strings.Contains(string(sessions), `"hasActiveRun":true`)
+	})
 }
 
 func TestAGatewayHasOneSidecarAndACommandNone(t *testing.T) {
@@ -126,6 +141,7 @@ func TestConnectionsAndTasksOutliveTheGateway(t *testing.T) {
 			d, began := h.desk(t), h.dm(friend)
 			began.begin(t, d)
 			h.dm(stranger).say(t)
+			h.awaitIdle(t)
 			check(t, end(h.Rig))
 			h.awaitNoSidecar(t)
 			d.finish()
