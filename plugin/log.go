@@ -74,3 +74,15 @@ func escapeControls(line string) string {
 	}
 	return out.String()
 }
+
+func (c Config) redactor() *redactor {
+	r := new(redactor)
+	r.learn(c.tokens())
+	return r
+}
+
+// Redact blanks the configuration's tokens in a text.
+func (c Config) Redact(text string) string { return c.redactor().redact(text) }
+
+// JSONWriter returns a writer of whole JSON lines that keeps the configuration's tokens and terminal controls out of them.
+func (c Config) JSONWriter(out io.Writer) io.Writer { return logWriter{out, c.redactor()} }

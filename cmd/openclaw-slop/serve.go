@@ -4,8 +4,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"openclaw-slop/plugin"
@@ -14,8 +12,6 @@ import (
 type serveCommand struct{}
 
 func (serveCommand) Run(ctx context.Context) error {
-	// A write to a host that has died must fail, not kill us before we have saved.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	parent := os.Getppid()

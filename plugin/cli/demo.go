@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -20,11 +20,19 @@ import (
 
 const demoID = "demo"
 
-type demoCommand struct {
+// Demo shows the plugin at work on a demo board.
+type Demo struct {
 	Serve bool `help:"Keep the board running, for a real agent to find."`
 }
 
-func (c demoCommand) Run(ctx context.Context) error {
+// Help is the command's long help.
+func (Demo) Help() string {
+	return "It starts a board and a sidecar in a temporary folder, and prints the prompt, a call and the prompt again." +
+		examples("demo", "demo --serve")
+}
+
+// Run runs the command.
+func (c Demo) Run(ctx context.Context) error {
 	if c.Serve {
 		return serveDemo(ctx)
 	}
