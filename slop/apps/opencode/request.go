@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"openclaw-slop/slop"
 	"openclaw-slop/slop/apps/remote"
@@ -60,9 +61,9 @@ func (l listedRequest) describe(kind string, redact func(string) string) request
 	if kind == permission {
 		// The patterns of a command leave out the parts that need no permission.
 		details := l.Metadata.Fields()
-		subject := l.Permission + ": " + cmp.Or(details.Get("command").Text(), strings.Join(l.Patterns, ", "))
-		r.Subject = tasks.Clip(redact(subject), maxSubject)
-		fmt.Fprintf(&text, " permission for %s\n%s", subject, details.Get("diff").Text())
+		what := redact(cmp.Or(details.Get("command").Text(), strings.Join(l.Patterns, ", ")))
+		r.Subject = subject(l.Permission, what)
+		fmt.Fprintf(&text, " permission for %s: %s\n%s", l.Permission, what, details.Get("diff").Text())
 	}
 	for i, q := range l.Questions {
 		fmt.Fprintf(&text, "\n%d. %s", i+1, q.Question)
@@ -75,6 +76,15 @@ func (l listedRequest) describe(kind string, redact func(string) string) request
 	}
 	r.Text = tasks.Clip(redact(strings.TrimSpace(text.String())), tasks.MaxText)
 	return r
+}
+
+// subject words what a grant allows. That it is cut comes first, because an approval may cut it further.
+func subject(permission, what string) string {
+	whole := permission + ": " + what
+	if utf8.RuneCountInString(whole) <= maxSubject {
+		return whole
+	}
+	return tasks.Clip(fmt.Sprintf("%s, ONLY THE START of %d characters: %s", permission, utf8.RuneCountInString(what), what), maxSubject)
 }
 
 // Each reply names its request: while a person decides, it may be answered elsewhere and another take its place.

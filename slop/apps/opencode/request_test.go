@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"strings"
 	"testing"
 
 	"openclaw-slop/slop"
@@ -34,6 +35,14 @@ func TestGrant(t *testing.T) {
 	task.Await("status", "done")
 	contains(t, f.called("/permission/"), first+`/reply {"reply":"once"}`, second+`/reply {"reply":"once"}`)
 	task.Expect("request", first, second)
+}
+
+func TestAGrantSaysFirstThatItsCommandIsCut(t *testing.T) {
+	_, _, task, s := begun(t)
+	s.askToRun(strings.Repeat("é", 500) + "; echo tail")
+	waiting := task.Await("status", "waiting")
+	contains(t, waiting.Node.Actions.Get("grant").Params.Property("permission").Enum, `"bash, ONLY THE START of 511 characters: éé`)
+	contains(t, waiting.Prop("question"), "; echo tail")
 }
 
 func TestRequestAnsweredElsewhere(t *testing.T) {

@@ -91,7 +91,7 @@ func TestRunAndFollowUp(t *testing.T) {
 	}
 	contains(t, s.prompt, `"text":"And test it"`, `"agent":"plan","model":{"providerID":"router","modelID":"lab/m"}`)
 	s.begin().askToRun("go test")
-	again.Await("status", "waiting")
+	contains(t, again.Await("status", "waiting").Prop("milestone"), "accepted")
 	s.finish("Tested")
 	again.Await("result", `{"files":[],"answer":"Tested"}`)
 }

@@ -59,8 +59,6 @@ func (a *app) enqueue(ctx context.Context, t *task, next turn) error {
 	if err := t.Remember(func(j *job) { j.Turn = next }); err != nil {
 		return err
 	}
-	// Without a milestone, a chat that wants milestones would be woken by each tool call.
-	t.Update(func(s *state) { s.Milestone = "accepted" })
 	a.queue.join(t.ID)
 	return nil
 }
@@ -68,6 +66,8 @@ func (a *app) enqueue(ctx context.Context, t *task, next turn) error {
 // awaitTurn reports false if ctx ended first. A task whose prompt was sent never waits.
 func (a *app) awaitTurn(ctx context.Context, t *task) bool {
 	for t.State().Data.Turn.Sent.IsZero() {
+		// It replaces an earlier turn's. Without one, a chat that wants milestones would be woken by each tool call.
+		t.Update(func(s *state) { s.Milestone = "accepted" })
 		ok, moved := a.queue.mayRun(t.ID)
 		if ok {
 			break
