@@ -77,6 +77,15 @@ func TestAnAnswerThatDidNotArriveLeavesTheGateOpen(t *testing.T) {
 	f.resume(task, `{"reply":"ok"}`)
 }
 
+func TestAThreadThatIsGoneIsNotBlamedOnTheURL(t *testing.T) {
+	f := setUp(t)
+	task, _ := f.toGate(atGate)
+	f.do(func() { clear(f.threads) })
+	f.refused(task.Path, "inspect", "", "no longer has the run")
+	f.refused(task.Path, "resume", `{"reply":"ok"}`, "no longer has the run")
+	task.Await("error", "outcome unknown: the server no longer has the run")
+}
+
 var atNextGate = paused(`["gate"]`, asking("gate", "g2", `"Again?"`, "null"))
 
 func (f *fixture) answerElsewhere(run *fakeRun) {

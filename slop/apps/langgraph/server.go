@@ -143,7 +143,9 @@ type interrupt struct {
 }
 
 func (s server) state(ctx context.Context, thread string) (t threadState, err error) {
-	err = s.Get(ctx, threadPath(thread)+"/state", &t)
+	if err = s.Get(ctx, threadPath(thread)+"/state", &t); remote.Gone(err) {
+		err = errForgotten // the url is not at fault
+	}
 	return t, err
 }
 
