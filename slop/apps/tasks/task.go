@@ -152,6 +152,9 @@ func (t *Task[D]) Continue(begin Step[D]) (provider.Reply, error) {
 		defer h.mu.Unlock()
 		if s := &t.state; ended || !s.Status.Ended() { // an ending during begin stands
 			s.Status, s.Progress, s.Message, s.Error, s.Result = Running, 0, "", "", ""
+			if !slices.Contains(h.tasks, t) { // it was pruned during begin
+				h.tasks = append(h.tasks, t)
+			}
 			t.changed()
 			h.saveSoon()
 		}

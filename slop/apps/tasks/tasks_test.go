@@ -26,8 +26,11 @@ type job struct {
 
 func failing(step string) Step[job] {
 	return func(_ context.Context, t *Task[job]) error {
-		if t.State().Data.Fault == step {
+		switch t.State().Data.Fault {
+		case step:
 			return errors.New(step + " went wrong")
+		case "slow " + step:
+			time.Sleep(time.Minute)
 		}
 		return nil
 	}
@@ -176,6 +179,15 @@ func TestContinue(t *testing.T) {
 		wantError(t, f.chat, task.Path, "more", "", "more went wrong")
 		task.Await("workers", "2")
 		task.Expect("status", "pending", "waiting")
+	})
+}
+
+func TestATaskThatContinuesAsItExpiresIsKept(t *testing.T) {
+	bubble(t, func(t *testing.T, f fixture, _ string) {
+		task := f.begin("slow more")
+		f.set(task, Done, "1")
+		time.Sleep(keepFor - time.Second)
+		f.chat.Start(task.Path, "more", "").Await("status", "running")
 	})
 }
 
