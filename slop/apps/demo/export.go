@@ -34,7 +34,7 @@ func (a *app) startExport(chat string, call provider.Call) (provider.Reply, erro
 		return provider.Reply{}, provider.Errorf("invalid_params", "seconds must be from 0 to %d", maxSeconds)
 	}
 	e := export{cmp.Or(call.Params.Get("format").Text(), "markdown"), time.Duration(seconds * float64(time.Second))}
-	return a.Start(chat, call.Caller, "Export as "+e.Format, e, nil)
+	return a.Start(chat, "Export as "+e.Format, e, nil)
 }
 
 func (a *app) export(ctx context.Context, task *tasks.Task[export]) error {

@@ -64,7 +64,7 @@ func (a *app) ask(_ context.Context, chat string, call provider.Call) (provider.
 		return provider.Reply{}, err
 	}
 	r := &request{opened: make(chan struct{})}
-	return a.Start(chat, call.Caller, q.message, exchange{r}, func(ctx context.Context, t *task) error {
+	return a.Start(chat, q.message, exchange{r}, func(ctx context.Context, t *task) error {
 		// Without a milestone, a chat that wants milestones would be woken by each piece of the answer.
 		t.Update(func(s *state) { s.Milestone = "asked" })
 		go func() {

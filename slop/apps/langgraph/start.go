@@ -17,7 +17,7 @@ func (a *app) dispatch(_ context.Context, chat string, call provider.Call) (prov
 		return provider.Reply{}, provider.Errorf("not_found", "the server no longer has this workflow")
 	}
 	input := call.Params.Get("input")
-	return a.Start(chat, call.Caller, w.id+" "+string(input), flow{Assistant: w.ID}, func(ctx context.Context, t *task) error {
+	return a.Start(chat, w.id+" "+string(input), flow{Assistant: w.ID}, func(ctx context.Context, t *task) error {
 		// Without a milestone, a chat that wants milestones would be woken by each status message.
 		t.Update(func(s *state) { s.Milestone = "dispatched" })
 		thread, err := a.server.createThread(ctx, metadata(t.State()))

@@ -29,7 +29,7 @@ func (a *app) run(_ context.Context, chat string, call provider.Call) (provider.
 			return provider.Reply{}, provider.Errorf("invalid_params", "the model must be written provider/model, or left out")
 		}
 	}
-	return a.Start(chat, call.Caller, first.Prompt, j, func(ctx context.Context, t *task) error { return a.enqueue(ctx, t, first) })
+	return a.Start(chat, first.Prompt, j, func(ctx context.Context, t *task) error { return a.enqueue(ctx, t, first) })
 }
 
 func (a *app) followUp(t *task, call provider.Call) (provider.Reply, error) {

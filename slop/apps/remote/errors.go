@@ -21,13 +21,10 @@ const (
 	maxReasonBytes = 500
 )
 
-// ErrSilent is wrapped by the error of a call or a stream that timed out.
-var ErrSilent = errors.New("it was silent")
-
 // ErrUnexpected is wrapped by the error of a call whose answer could not be decoded.
 var ErrUnexpected = errors.New("the JSON expected")
 
-func silence(d time.Duration) error { return fmt.Errorf("%w for %v", ErrSilent, d) }
+func silence(d time.Duration) error { return fmt.Errorf("it was silent for %v", d) }
 
 // A StatusError is an answer with a status other than 2xx.
 type StatusError struct {

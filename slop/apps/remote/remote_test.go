@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -114,7 +113,7 @@ func readAll(t *testing.T, c *Client, timeout time.Duration) (events []Event, er
 func TestStream(t *testing.T) {
 	large := strings.Repeat("x", 70_000)
 	events, err := readAll(t, serve(t, answer(200, "text/event-stream", "event: a\nid: 1\ndata: "+large+"\n\n: beat\n\ndata: b\n\ndata: half")), 0)
-	if err != nil || len(events) != 2 || events[0] != (Event{"a", "1", large}) || events[1] != (Event{"", "1", "b"}) {
+	if err != nil || len(events) != 2 || events[0] != (Event{"a", large}) || events[1] != (Event{"", "b"}) {
 		t.Errorf("got %d events, %v", len(events), err)
 	}
 	for want, handler := range map[string]http.HandlerFunc{
@@ -142,7 +141,7 @@ func TestSilence(t *testing.T) {
 		})
 		_, streamErr := readAll(t, c, 50*time.Millisecond)
 		callErr := c.Do(t.Context(), Request{Timeout: 50 * time.Millisecond}, nil)
-		if !errors.Is(streamErr, ErrSilent) || !errors.Is(callErr, ErrSilent) {
+		if strings.Count(fmt.Sprint(streamErr, callErr), "it was silent for 50ms") != 2 {
 			t.Errorf("got %v and %v", streamErr, callErr)
 		}
 	}

@@ -16,7 +16,6 @@ import (
 // An Event is one server-sent event.
 type Event struct {
 	Name string // empty if the server gave none
-	ID   string // the last that the stream has given, so an event without one repeats it
 	Data string
 }
 
@@ -61,7 +60,7 @@ func (s *Stream) Events() iter.Seq2[Event, error] {
 			} else if err != nil {
 				err = s.client.broken(s.ctx, err)
 			}
-			if !yield(Event{event.Type, event.LastEventID, event.Data}, err) {
+			if !yield(Event{event.Type, event.Data}, err) {
 				return
 			}
 		}

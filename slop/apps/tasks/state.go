@@ -35,11 +35,10 @@ func (s Status) Ended() bool { return s == Done || s == Failed || s == Cancelled
 // A State is a task at one moment. D is what the app keeps about it, saved as JSON.
 type State[D any] struct {
 	// Set by the Hub.
-	ID      string      `json:"id"` // random, and unique over all apps and chats
-	Chat    string      `json:"chat"`
-	Caller  slop.Caller `json:"caller"` // who began it
-	Started time.Time   `json:"started"`
-	Ended   time.Time   `json:"ended,omitzero"`
+	ID      string    `json:"id"` // random, and unique over all apps and chats
+	Chat    string    `json:"chat"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
 
 	Label     string     `json:"label"`
 	Status    Status     `json:"status"`
@@ -100,7 +99,6 @@ func Clip(text string, characters int) string {
 type Extras struct {
 	Props   slop.Fields
 	Actions []slop.Action
-	Content slop.Value // a content reference; offer read_content with it
 }
 
 var (
@@ -119,7 +117,7 @@ func (s *State[D]) node(extras Extras) *slop.Node {
 	if s.Progress > 0 {
 		progress = s.Progress
 	}
-	n := &slop.Node{ID: s.ID, Type: "status", Content: extras.Content, Meta: workingMeta, Actions: onlyCancel}
+	n := &slop.Node{ID: s.ID, Type: "status", Meta: workingMeta, Actions: onlyCancel}
 	n.Props = append(provider.Props("label", s.Label, "status", s.Status, "progress", progress,
 		"message", s.Message, "milestone", s.Milestone, "decision", s.Decision, "question", s.Question,
 		"error", s.Error, "result", s.Result), extras.Props...)

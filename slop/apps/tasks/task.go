@@ -37,10 +37,10 @@ type Task[D any] struct {
 // and returns the reply "accepted". If begin fails, the task is removed again
 // and the action fails. Begin may be nil. It gets the worker's context, so what
 // it opens can be handed to Work.
-func (h *Hub[D]) Start(chat string, caller slop.Caller, label string, data D, begin Step[D]) (provider.Reply, error) {
+func (h *Hub[D]) Start(chat string, label string, data D, begin Step[D]) (provider.Reply, error) {
 	// 50 random bits are short enough for a model to copy, and do not collide.
 	t := &Task[D]{ID: "t-" + strings.ToLower(rand.Text()[:10]), hub: h}
-	t.state = State[D]{ID: t.ID, Chat: chat, Caller: caller, Started: time.Now(), Label: label, Status: Pending, Data: data}
+	t.state = State[D]{ID: t.ID, Chat: chat, Started: time.Now(), Label: label, Status: Pending, Data: data}
 	t.acting.Lock()
 	defer t.acting.Unlock()
 	err := h.add(t)

@@ -46,7 +46,7 @@ func start(t *testing.T, file string) (f fixture) {
 	f.Hub = NewHub(apps.Options{ID: "app", StateFile: file}, Config[job]{
 		Name: "App", Version: 1, Cancel: failing("cancel"),
 		Handle: func(_ context.Context, chat string, call provider.Call) (provider.Reply, error) {
-			return f.Start(chat, call.Caller, "job", job{Fault: call.Params.Get("fault").Text()}, failing("begin"))
+			return f.Start(chat, "job", job{Fault: call.Params.Get("fault").Text()}, failing("begin"))
 		},
 		Work: func(ctx context.Context, t *Task[job]) error {
 			t.Update(func(s *State[job]) { s.Data.Workers++ })
