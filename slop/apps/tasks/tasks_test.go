@@ -183,7 +183,7 @@ func TestContinue(t *testing.T) {
 }
 
 func TestATaskThatContinuesAsItExpiresIsKept(t *testing.T) {
-	bubble(t, func(t *testing.T, f fixture, _ string) {
+	bubble(t, func(_ *testing.T, f fixture, _ string) {
 		task := f.begin("slow more")
 		f.set(task, Done, "1")
 		time.Sleep(keepFor - time.Second)
