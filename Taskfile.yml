@@ -9,6 +9,18 @@ tasks:
     desc: Build bin/openclaw-slop
     cmd: go build -o bin/openclaw-slop ./cmd/openclaw-slop
 
+  package:
+    desc: Write a package and its checksum for each platform into dist/
+    cmd: go run ./plugin/pack/packer {{.CLI_ARGS}}
+
+  install:
+    desc: Build the plugin, install it into your OpenClaw, and grant its prompt hook
+    preconditions:
+      - { sh: command -v openclaw, msg: "There is no openclaw on PATH: install OpenClaw first." }
+    cmds:
+      - package=$(go run ./plugin/pack/packer {{OS}}-{{ARCH}}) && openclaw plugins install "$PWD/$package" --force --accept-capabilities
+      - openclaw slop setup --yes
+
   test:
     desc: Run the tests that need only Go
     cmd: go test {{.CLI_ARGS}} ./...

@@ -112,9 +112,10 @@ func (s *session) awaitTask(ctx context.Context) error {
 	for {
 		select {
 		case wake := <-s.wakes:
+			news, _, _ := strings.Cut(wake.Message, "\n") // the rest instructs the model
 			goesOn := wake.Status == "running" || wake.Status == "pending"
 			ok := goesOn || wake.Status == "done" || wake.Status == "waiting"
-			if err := s.print(taskNews{outcome{ok, wake.Message}, wake.Status}, wake.Message); err != nil {
+			if err := s.print(taskNews{outcome{ok, news}, wake.Status}, news); err != nil {
 				return err
 			}
 			if !goesOn {

@@ -1,5 +1,6 @@
 // The plugin's entry. It connects OpenClaw to the Go sidecar, which makes the decisions.
 import { registerApprovals } from "./approval.js";
+import { registerCli } from "./cli.js";
 import { registerPrompt } from "./prompt.js";
 import { shared } from "./shared.js";
 import { Sidecar } from "./sidecar.js";
@@ -15,6 +16,7 @@ export default {
    * @param {any} api
    */
   register(api) {
+    registerCli(api);
     if (api.registrationMode === "cli-metadata") return;
     if (api.registrationMode === "full" && shared.sidecar?.stopped) shared.sidecar = undefined;
     registerTools(api);

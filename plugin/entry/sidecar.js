@@ -1,7 +1,7 @@
 // The one sidecar of this process: started on demand, and again when it dies.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
-import { findBinary } from "./binary.js";
+import { checkVersion, findBinary } from "./binary.js";
 import { Channel } from "./channel.js";
 import { messageOf, shared } from "./shared.js";
 import { answer } from "./wake.js";
@@ -25,6 +25,7 @@ export class Sidecar {
   #retryAt = 0;
   #lastFailure = "";
   #supervised = false;
+  #building = false;
   stopped = false;
 
   /** @param {any} api */
@@ -53,6 +54,8 @@ export class Sidecar {
    * @returns {Promise<any>}
    */
   async call(method, params, signal) {
+    // A gateway's turn must not wait for a build. `agent --local` has no later turn to try again in.
+    if (this.#building && this.#supervised) throw new Error("The apps plugin is being built, so nothing was done. Try again in a minute.");
     const channel = await this.#connect().catch((error) => {
       throw new Error(`The apps plugin is not running, so nothing was done: ${messageOf(error)}`);
     });
@@ -87,7 +90,10 @@ export class Sidecar {
     if (wait > 0) await sleep(wait);
     const began = Date.now();
     try {
-      const binary = await findBinary();
+      const binary = await findBinary((news) => {
+        this.#building = true;
+        this.#log("info", news);
+      }).finally(() => (this.#building = false));
       if (this.stopped) throw new Error("it has been stopped.");
       const channel = (this.#channel = new Channel(binary, {
         answer: (method, params) => this.#inContext(() => answer(api, method, params)),
@@ -96,7 +102,8 @@ export class Sidecar {
       const hooks = api.config?.plugins?.entries?.[api.id]?.hooks;
       const granted = hooks?.allowConversationAccess === true && hooks.allowPromptInjection !== false;
       const stateDir = shared.service?.stateDir ?? api.runtime?.state?.resolveStateDir?.();
-      await channel.call("initialize", { config: api.pluginConfig, host: { stateDir, granted } });
+      const { version } = await channel.call("initialize", { config: api.pluginConfig, host: { stateDir, granted } });
+      checkVersion(version);
       void channel.closed.then((error) => this.#ended(error, began));
       return channel;
     } catch (failure) {
