@@ -20,7 +20,7 @@ const REINSTALL = "install the plugin again, or in a checkout delete bin/";
  * @param {string} root
  * @returns {Promise<string>} the path of an executable openclaw-slop
  */
-export async function findBinary(building, root = ROOT) {
+export async function findBinary(building = () => {}, root = ROOT) {
   if (process.platform === "win32") throw new Error("the plugin does not run on Windows: run OpenClaw in WSL");
   const packaged = join(root, "bin", "openclaw-slop");
   if (fs.existsSync(packaged)) return runnable(packaged);
