@@ -35,6 +35,7 @@ func TestOpenClawSettings(t *testing.T) {
 		{`"tools":{"profile":"minimal"},"agents":{"entries":{"a":{"tools":{"profile":"full"}}}}`, "tools", OK, ""},
 		{`"agents":{"defaults":{"sandbox":{"mode":"all"}}}`, "tools", Problem, "tools.sandbox.tools.alsoAllow"},
 		{`"agents":{"defaults":{"sandbox":{"mode":"all"}}},"tools":{"sandbox":{"tools":{"alsoAllow":["slop"]}}}`, "tools", OK, ""},
+		{`"agents":{"entries":{"a":{"sandbox":{"mode":"all"},"tools":{"sandbox":{"tools":{"deny":["exec"]}}}}}},"tools":{"sandbox":{"tools":{"alsoAllow":["slop"]}}}`, "tools", OK, ""},
 
 		{``, "owner", Note, "ownerAllowFrom"},
 		{telegram, "owner", Problem, `'["telegram:YOUR_ID"]'`},

@@ -21,7 +21,7 @@ type policy struct {
 type toolSettings struct {
 	policy
 	ByProvider map[string]policy
-	Sandbox    struct{ Tools *policy }
+	Sandbox    struct{ Tools policy }
 }
 
 type agent struct {
@@ -80,15 +80,24 @@ func (t toolSettings) hiddenFromProviders(key string) (found []Finding) {
 	return asNotes(found)
 }
 
+// under returns an agent's policy over the general one, and the key of the
+// settings to mend. OpenClaw takes each list from the agent, if it has that list.
+func (p policy) under(own policy, key, ownKey string) (policy, string) {
+	if own.Profile != "" || own.Allow != nil || own.AlsoAllow != nil || own.Deny != nil {
+		key = ownKey
+	}
+	either := func(own, general []string) []string {
+		if own != nil {
+			return own
+		}
+		return general
+	}
+	return policy{cmp.Or(own.Profile, p.Profile), either(own.Allow, p.Allow), either(own.AlsoAllow, p.AlsoAllow), either(own.Deny, p.Deny)}, key
+}
+
 // hiddenFrom applies the layers of one agent, whose own settings are under key.
 func (o OpenClaw) hiddenFrom(a agent, key string) []Finding {
-	profile, profileKey := o.Tools.policy, "tools"
-	if a.Tools.Profile != "" || a.Tools.AlsoAllow != nil {
-		profile.Profile, profileKey = cmp.Or(a.Tools.Profile, profile.Profile), key
-		if a.Tools.AlsoAllow != nil {
-			profile.AlsoAllow = a.Tools.AlsoAllow
-		}
-	}
+	profile, profileKey := o.Tools.under(policy{Profile: a.Tools.Profile, AlsoAllow: a.Tools.AlsoAllow}, "tools", key)
 	return slices.Concat(
 		profile.hiddenByProfile(profileKey), o.Tools.hiddenByLists("tools"), a.Tools.hiddenByLists(key),
 		o.Tools.hiddenFromProviders("tools"), a.Tools.hiddenFromProviders(key), o.hiddenInSandbox(a, key),
@@ -100,10 +109,7 @@ func (o OpenClaw) hiddenInSandbox(a agent, agentKey string) []Finding {
 	if mode == "off" {
 		return nil
 	}
-	p, key := *cmp.Or(a.Tools.Sandbox.Tools, o.Tools.Sandbox.Tools, &policy{}), "tools.sandbox.tools"
-	if a.Tools.Sandbox.Tools != nil {
-		key = agentKey + ".sandbox.tools"
-	}
+	p, key := o.Tools.Sandbox.Tools.under(a.Tools.Sandbox.Tools, "tools.sandbox.tools", agentKey+".sandbox.tools")
 	found := p.hiddenByLists(key)
 	if p.Allow == nil { // the default list has only OpenClaw's own tools
 		found = append(found, hiding(fmt.Sprintf("The sandbox (mode %q)", mode), unmatched(p.AlsoAllow), `Add "slop" to `+key+".alsoAllow.")...)
