@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"openclaw-slop/plugin/e2e/rig"
+	play "openclaw-slop/plugin/e2e/rig/owner"
 )
 
 func (h host) sidecars(t *testing.T) []int {
@@ -99,12 +100,12 @@ func TestAWakeOutlivesTheSidecar(t *testing.T) {
 	d, me := h.desk(t), h.dm(owner)
 	me.begin(t, d)
 	h.killSidecar(t) // while the task runs
-	shred, resume := pause(d.act("/a", "shred"))
-	woken := h.onWake(d.id, shred)
+	held := play.NewHold(d.act("/a", "shred"))
+	woken := h.onWake(d.id, held)
 	d.finish()
-	woken.awaitStart(t)
+	held.AwaitReached(t)
 	h.killSidecar(t) // while the woken turn runs
-	resume()
+	held.Release()
 	me.press(t, me.asked(t, d), "Allow")
 	me.toldOnce(t, woken)
 	d.got(t, "shred /a")
@@ -160,11 +161,11 @@ func TestAWokenTurnThatTheGatewayLostIsStillReported(t *testing.T) {
 	h := crowded(t)
 	d, me := h.desk(t), h.dm(owner)
 	me.begin(t, d)
-	never, _ := pause(rig.Text("Lost."))
-	woken := h.onWake(d.id, never)
+	held := play.NewHold(rig.Text("Lost."))
+	woken := h.onWake(d.id, held)
 	defer woken.Cancel()
 	d.finish()
-	woken.awaitStart(t)
+	held.AwaitReached(t)
 	check(t, h.Kill())
 	check(t, h.Start())
 	// The host runs the turn again, or refuses it as a repeat; then the news is sent as it is.

@@ -9,26 +9,13 @@ import (
 	"testing"
 
 	"openclaw-slop/plugin/e2e/rig"
+	"openclaw-slop/slop/apps/apptest"
 )
 
 // late is what the entry logs when it gives up on a part of a prompt.
 const late = "did not answer in time"
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
+var check, contains = apptest.Must, apptest.Contains
 
 func lacks(t *testing.T, text string, parts ...string) {
 	t.Helper()

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"openclaw-slop/plugin/e2e/rig"
+	play "openclaw-slop/plugin/e2e/rig/owner"
 )
 
 // A wake is the model's part in the turn that an app's task will start.
@@ -26,23 +27,6 @@ func (h host) onWake(app string, steps ...rig.Step) wake {
 func isWake(app string) func(rig.Request) bool {
 	notice := regexp.MustCompile(`(?m)^(\[[^]]*\] )?\[App notice.*` + app)
 	return func(r rig.Request) bool { return notice.MatchString(r.Prompt()) }
-}
-
-func (w wake) awaitStart(t *testing.T) {
-	t.Helper()
-	rig.Eventually(t, "the woken turn to start", func() bool { return len(w.Turn().Requests) > 0 })
-}
-
-// pause returns a step that answers as then does, once resume is called.
-func pause(then rig.Step) (step rig.Step, resume func()) {
-	resumed := make(chan struct{})
-	return rig.Func(func(r rig.Request) rig.Step {
-		select {
-		case <-resumed:
-		case <-r.Context.Done():
-		}
-		return then
-	}), func() { close(resumed) }
 }
 
 // begin starts a task of the desk, which goes on until [desk.finish].
@@ -83,12 +67,12 @@ func TestInASharedSessionTheReplyGoesToWhoBeganTheTask(t *testing.T) {
 	d, began := h.desk(t), h.dm(friend)
 	began.begin(t, d)
 	h.dm(stranger).say(t)
-	tidy, resume := pause(d.act("/drawer", "tidy"))
-	woken := h.onWake(d.id, tidy)
+	held := play.NewHold(d.act("/drawer", "tidy"))
+	woken := h.onWake(d.id, held)
 	d.finish()
-	woken.awaitStart(t)
+	held.AwaitReached(t)
 	meanwhile := h.dm(stranger).start(t, d.act("/drawer", "tidy"))
-	resume()
+	held.Release()
 	getsNothing(t, meanwhile())
 	began.toldOnce(t, woken)
 	d.got(t, "tidy /drawer")
