@@ -1,7 +1,7 @@
 // Finding the binary, and building it with real Go from a tiny module.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
@@ -61,4 +61,17 @@ test("without Go, it says what to do", async (t) => {
   t.after(() => (process.env.PATH = path));
   process.env.PATH = scratch;
   await assert.rejects(findBinary(() => {}, packageOf(source("three"))), /no go on PATH.*Install Go.*needs no Go/);
+});
+
+test("a gateway's call does not wait for the build, and the handshake's version is checked", { timeout: 180_000 }, async (t) => {
+  const handshake = JSON.stringify(`${JSON.stringify({ jsonrpc: "2.0", id: 1, result: { version: "0.0.1" } })}\n`).slice(1, -1);
+  const root = packageOf(source(handshake));
+  for (const path of ["package.json", "plugin/entry"]) cpSync(join(import.meta.dirname, "../..", path), join(root, path), { recursive: true });
+  const { Sidecar } = await import(join(root, "plugin/entry/sidecar.js"));
+  const { promise: logged, resolve: error } = Promise.withResolvers();
+  const sidecar = new Sidecar({ logger: { error } });
+  t.after(() => sidecar.stop());
+  sidecar.supervise();
+  await assert.rejects(sidecar.call("ping", {}), /is being built/);
+  assert.match(await logged, /its binary is 0\.0\.1/);
 });
