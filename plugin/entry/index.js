@@ -26,7 +26,7 @@ export default {
     registerEventRoute(api);
     api.on("session_end", async (/** @type {any} */ event, /** @type {any} */ ctx) => {
       const params = { chat: event.sessionKey ?? ctx.sessionKey, reason: event.reason };
-      await shared.sidecar?.call("session_end", params).catch(() => {}); // the gateway is stopping
+      await shared.sidecar?.call("session_end", params).catch(() => shared.unheard.push(params));
     });
     registerService(api);
   },

@@ -135,6 +135,29 @@ for (const [fault, script] of Object.entries({ "is missing": "", "exits at once"
   });
 }
 
+test("a new session is heard of though no child was running", async (t) => {
+  const { plugin } = await install(t);
+  const stateDir = mkdtempSync(join(scratch, "state-"));
+  const host = register(plugin);
+  await host.service.start({ stateDir });
+  await call(host, "connect_app", { app: "board" });
+  await host.service.stop();
+  await host.hooks.session_end[0]({ sessionKey: owner.sessionKey, reason: "new" }, {});
+  await host.service.start({ stateDir });
+  assert.match((await call(host, "list_apps")).text, /available/);
+});
+
+test("a harness that names no requester still has the owner asked", async (t) => {
+  const host = register((await install(t)).plugin);
+  const event = { toolName: "app_action", toolCallId: "1", params: { app: "board", path: "/todo/card-2", action: "delete" } };
+  const reviewFor = (senderIsOwner) => {
+    host.tools.app_action({ ...owner, senderIsOwner, messageChannel: "telegram", requesterSenderId: senderIsOwner ? "111" : "222" });
+    return host.hooks.before_tool_call[0](event, { sessionKey: owner.sessionKey });
+  };
+  assert.match((await reviewFor(true)).requireApproval.description, /Buy tea/);
+  assert.equal((await reviewFor(false)).block, true);
+});
+
 test("a frozen child holds a turn up for less than a second", async (t) => {
   const { plugin, starts } = await install(t);
   const host = register(plugin);

@@ -6,6 +6,7 @@
  * @property {import("./sidecar.js").Sidecar} [sidecar]
  * @property {any} [service] the running service's context
  * @property {Map<string, import("./turn.js").Facts>} facts from the tool factory, for the hooks, which are told less
+ * @property {object[]} unheard the ends of sessions that found no sidecar running
  * @property {Map<string, string>} triggers by run id: only the prompt hook is told
  * @property {Map<string, string>} wakes the session of each woken turn that has not ended, by run id
  * @property {Map<string, Promise<void>>} relays by run id, so that a new sidecar cannot send a reply twice
@@ -14,6 +15,7 @@
 /** @type {Shared} */
 export const shared = (/** @type {any} */ (globalThis)[Symbol.for("openclaw-slop")] ??= {
   facts: new Map(),
+  unheard: [],
   triggers: new Map(),
   wakes: new Map(),
   relays: new Map(),

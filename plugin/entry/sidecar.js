@@ -104,6 +104,7 @@ export class Sidecar {
       const stateDir = shared.service?.stateDir ?? api.runtime?.state?.resolveStateDir?.();
       const { version } = await channel.call("initialize", { config: api.pluginConfig, host: { stateDir, granted } });
       checkVersion(version);
+      for (const params of shared.unheard.splice(0)) channel.notify("session_end", params);
       void channel.closed.then((error) => this.#ended(error, began));
       return channel;
     } catch (failure) {

@@ -32,7 +32,7 @@ export const senderOf = (channel, id) => (id ? `${channel}:${id}` : undefined);
 export function noteFacts(ctx) {
   const { provider, modelId } = ctx.activeModel ?? {};
   const model = ctx.config?.models?.providers?.[provider]?.models?.find?.((/** @type {any} */ m) => m.id === modelId);
-  return remember(shared.facts, keyOf(ctx.sessionKey, ctx.requesterSenderId), {
+  const facts = {
     chat: ctx.sessionKey ?? "",
     sender: senderOf(ctx.messageChannel, ctx.requesterSenderId),
     channel: ctx.messageChannel,
@@ -40,7 +40,9 @@ export function noteFacts(ctx) {
     workspace: ctx.workspaceDir,
     route: ctx.deliveryContext,
     contextWindow: model?.contextTokens ?? model?.contextWindow,
-  });
+  };
+  remember(shared.facts, facts.chat, facts);
+  return remember(shared.facts, keyOf(ctx.sessionKey, ctx.requesterSenderId), facts);
 }
 
 /** @param {Facts} facts */
@@ -82,10 +84,11 @@ export function promptTurn(ctx) {
 }
 
 /**
- * The turn of a before_tool_call hook. A direct call to the gateway has no requester.
+ * The turn of a before_tool_call hook. A direct call to the gateway has no requester, nor need one
+ * from another harness: it is then the session's latest turn. The tool itself knows its own.
  * @param {any} ctx
  */
 export function toolCallTurn({ sessionKey, runId, requester }) {
-  const facts = shared.facts.get(keyOf(sessionKey, requester?.senderId)) ?? { chat: sessionKey ?? "", owner: false };
+  const facts = shared.facts.get(requester ? keyOf(sessionKey, requester.senderId) : sessionKey) ?? { chat: sessionKey ?? "", owner: false };
   return turnOf(requester ? { ...facts, owner: requester.senderIsOwner } : facts, runId);
 }
