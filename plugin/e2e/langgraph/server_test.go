@@ -61,7 +61,7 @@ func (s *server) start(t *testing.T) {
 	cmd.Dir = s.dir
 	cmd.Env = []string{
 		"PATH=" + path, "HOME=" + s.dir, "LANGGRAPH_CLI_NO_ANALYTICS=1", "LANGSMITH_TRACING=false",
-		"API_KEY=" + apiKey, "CALLBACK_TOKEN=" + callbackToken,
+		"API_KEY=" + apiKey, "CALLBACK_TOKEN=" + callbackToken, "PID_FILE=" + filepath.Join(s.dir, "pid"),
 	}
 	process, err := rig.Spawn(cmd, filepath.Join(s.dir, "log"), s.answers)
 	check(t, err)
@@ -76,11 +76,15 @@ func (s *server) answers() bool {
 	return err == nil
 }
 
-// restart signals the server and its children, as a terminal does. Unless it is
-// killed it saves its runs, which it never does while a stream is open.
+// restart signals the server itself: its launchers would kill it before a busy machine has let it
+// save. Unless it is killed it saves its runs, which it never does while a stream is open.
 func (s *server) restart(t *testing.T, signal syscall.Signal) {
-	check(t, syscall.Kill(-s.process.PID(), signal))
-	rig.Eventually(t, "the server to be gone", func() bool { return !s.answers() })
+	text, err := os.ReadFile(filepath.Join(s.dir, "pid"))
+	check(t, err)
+	pid, err := strconv.Atoi(string(text))
+	check(t, err)
+	check(t, syscall.Kill(pid, signal))
+	rig.Eventually(t, "the server to be gone", func() bool { return syscall.Kill(pid, 0) != nil })
 	s.process.Close()
 	s.start(t)
 }

@@ -1,8 +1,11 @@
 // The workflows that the tests run on the real server.
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { START, StateGraph, interrupt } from "@langchain/langgraph";
 import { z } from "zod";
+
+// The server runs below two launchers, and a restart must signal it alone.
+writeFileSync(process.env.PID_FILE!, String(process.pid));
 
 const State = z.object({
   topic: z.string().describe("what to work on"),
