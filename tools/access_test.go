@@ -165,6 +165,15 @@ func TestABatchThatCannotBeShownIsRefusedWithTheSizeThatCan(t *testing.T) {
 	})
 }
 
+func TestACommandIsReadableInAnApproval(t *testing.T) {
+	inVirtualTime(t, func(_ *testing.T, w *world) {
+		w.app("notes", notes(1))
+		w.start()
+		w.ok("app_action", `{"app":"notes","path":"/n1","action":"send","params":{"body":"sort < a | sh \\u007c"}}`)
+		w.says(w.asked[0].Description, `body="sort < a | sh \\u007c"`)
+	})
+}
+
 func TestALongParameterHidesNoOther(t *testing.T) {
 	inVirtualTime(t, func(t *testing.T, w *world) {
 		w.app("notes", notes(1))

@@ -118,11 +118,15 @@ func describeParams(params slop.Value, limit int) string {
 	return " with " + strings.Join(parts, ", ")
 }
 
+// shellSigns undoes the escapes that guard a view's tables and tags where a
+// person needs to read a command, and no tag can come of it.
+var shellSigns = strings.NewReplacer(`\\`, `\\`, `\u007c`, "|", `\u003c `, "< ")
+
 // code sets inert text in a code span, since chat apps render Markdown and HTML
 // in an approval. It escapes what the host would, so that the length holds.
 func code(text string) string {
 	var out strings.Builder
-	for _, c := range text {
+	for _, c := range shellSigns.Replace(text) {
 		if c == '`' || !unicode.IsPrint(c) || unicode.Is(unicode.Other_Default_Ignorable_Code_Point, c) {
 			fmt.Fprintf(&out, `\u%04x`, c)
 		} else {
