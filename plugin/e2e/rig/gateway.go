@@ -41,17 +41,6 @@ func (r *Rig) Stop() error { return r.gateway.Stop() }
 // Kill ends the gateway with SIGKILL.
 func (r *Rig) Kill() error { return r.gateway.Kill() }
 
-// Restart stops the gateway and starts it again, with the same state and port.
-func (r *Rig) Restart() error {
-	if err := r.Stop(); err != nil {
-		return err
-	}
-	return r.Start()
-}
-
-// PID returns the process id of the gateway that was started last.
-func (r *Rig) PID() int { return r.gateway.PID() }
-
 // Sidecars returns the ids of the `openclaw-slop serve` processes that run from inside the rig's folder.
 func (r *Rig) Sidecars() ([]int, error) {
 	table, err := exec.Command("ps", "-A", "-ww", "-o", "pid=", "-o", "args=").Output()

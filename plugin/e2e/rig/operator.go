@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,7 +18,7 @@ type Decision string
 const (
 	AllowOnce Decision = "allow-once"
 	Deny      Decision = "deny"
-	Undecided Decision = "" // leaves it pending, for [Operator.Resolve] or a timeout
+	Undecided Decision = "" // leaves it pending, until it times out
 )
 
 const (
@@ -112,11 +111,6 @@ func (o *Operator) Call(method string, params JSON) (json.RawMessage, error) {
 	return reply.Payload, err
 }
 
-// Events returns the events so far that have the name.
-func (o *Operator) Events(name string) []Event {
-	return slices.DeleteFunc(o.events.all(), func(e Event) bool { return e.Name != name })
-}
-
 // Await returns the first event, past or future, that has the name and whose JSON payload contains text.
 func (o *Operator) Await(name, text string) (Event, error) {
 	return o.events.await(fmt.Sprintf("a %s event with %q", name, text), o.closed, func(e Event) bool {
@@ -126,12 +120,6 @@ func (o *Operator) Await(name, text string) (Event, error) {
 
 // Approvals returns the approvals that were requested so far.
 func (o *Operator) Approvals() []Approval { return o.approvals.all() }
-
-// Resolve answers a pending approval.
-func (o *Operator) Resolve(id string, decision Decision) error {
-	_, err := o.Call(approvalResolve, JSON{"id": id, "decision": decision})
-	return err
-}
 
 func (o *Operator) request(method string, params JSON) (id string, err error) {
 	id = rand.Text()

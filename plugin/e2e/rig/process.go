@@ -25,6 +25,7 @@ func FreePort() (int, error) {
 // Process is a server that runs in the background, in a process group of its own.
 type Process struct {
 	cmd    *exec.Cmd
+	group  *group
 	exited chan struct{} // closed once cmd has been waited for
 }
 
@@ -36,11 +37,16 @@ func Spawn(cmd *exec.Cmd, logPath string, ready func() bool) (*Process, error) {
 		return nil, err
 	}
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, ownGroup()
-	if err := cmd.Start(); err != nil {
+	group, err := groupFor(cmd)
+	if err != nil {
 		return nil, err
 	}
-	p := &Process{cmd: cmd, exited: make(chan struct{})}
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := cmd.Start(); err != nil {
+		group.release()
+		return nil, err
+	}
+	p := &Process{cmd: cmd, group: group, exited: make(chan struct{})}
 	go func() {
 		defer close(p.exited)
 		_ = cmd.Wait() // the outcome is in cmd.ProcessState
@@ -56,9 +62,6 @@ func Spawn(cmd *exec.Cmd, logPath string, ready func() bool) (*Process, error) {
 	}
 	return p, nil
 }
-
-// PID returns the process's id.
-func (p *Process) PID() int { return p.cmd.Process.Pid }
 
 // Running reports whether the process has not ended yet.
 func (p *Process) Running() bool { return !isClosed(p.exited) }
@@ -84,8 +87,7 @@ func (p *Process) end(signal syscall.Signal) error {
 // Close stops the process if it still runs, and kills what is left of its group.
 func (p *Process) Close() {
 	_ = p.Stop()
-	_ = killGroup(p.cmd) // fails when nothing is left
+	_ = p.group.kill()
+	p.group.release()
 	<-p.exited
 }
-
-func killGroup(cmd *exec.Cmd) error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

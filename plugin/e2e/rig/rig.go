@@ -153,8 +153,12 @@ func (r *Rig) CLI(args ...string) (stdout, stderr string, err error) {
 	var out, errOut strings.Builder
 	cmd := r.command(ctx, args...)
 	cmd.Stdout, cmd.Stderr = &out, &errOut
-	cmd.SysProcAttr = ownGroup()
-	cmd.Cancel = func() error { return killGroup(cmd) }
+	group, err := groupFor(cmd)
+	if err != nil {
+		return "", "", err
+	}
+	defer group.release() // spares the children, so that a test can see whether they leave
+	cmd.Cancel = group.kill
 	cmd.WaitDelay = stopTimeout // a child that outlives the command holds its pipes
 	if err = cmd.Run(); err != nil {
 		err = fmt.Errorf("openclaw %s: %w\n%s%s", strings.Join(args, " "), errors.Join(err, ctx.Err()), &out, &errOut)

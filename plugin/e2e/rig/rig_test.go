@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -34,6 +35,33 @@ func TestSpawnReportsAnEarlyExitWithItsOutput(t *testing.T) {
 	_, err := Spawn(exec.Command("sh", "-c", "printf %s%s port taken; exit 3"), filepath.Join(t.TempDir(), "log"), func() bool { return false })
 	if err == nil || !strings.Contains(err.Error(), "exit status 3\nporttaken") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestSpawnLeavesNoGrandchildWhenTheTestDies(t *testing.T) {
+	const logVariable = "RIG_TEST_DYING_LOG"
+	if log := os.Getenv(logVariable); log != "" {
+		server := exec.Command("sh", "-c", "sleep 300 & echo started; wait")
+		server.ExtraFiles = []*os.File{os.Stdout}
+		_, err := Spawn(server, log, func() bool {
+			output, _ := os.ReadFile(log)
+			return len(output) > 0
+		})
+		check(t, err)
+		os.Exit(7) // with no cleanup, as on a timeout
+	}
+	dying := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	dying.Env = append(os.Environ(), logVariable+"="+filepath.Join(t.TempDir(), "log"))
+	output, input, err := os.Pipe()
+	check(t, err)
+	defer output.Close()
+	dying.Stdout = input
+	if err := dying.Run(); dying.ProcessState.ExitCode() != 7 {
+		t.Fatalf("want status 7, got %v", err)
+	}
+	check(t, errors.Join(input.Close(), output.SetDeadline(time.Now().Add(time.Minute))))
+	if _, err := io.ReadAll(output); err != nil {
+		t.Errorf("the grandchild still holds its pipe: %v", err)
 	}
 }
 

@@ -9,10 +9,9 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-)
 
-// pluginFiles matches what OpenClaw needs of the checkout, besides the binary.
-var pluginFiles = []string{"package.json", "openclaw.plugin.json", "plugin/entry/*.js", "tools/definitions.json"}
+	"openclaw-slop/plugin/pack"
+)
 
 // Checkout returns the top folder of the repository.
 func Checkout() (string, error) {
@@ -29,8 +28,16 @@ func Stage(dir string) error {
 	if err != nil {
 		return err
 	}
-	for _, pattern := range pluginFiles {
-		if err := copyMatches(checkout, dir, pattern); err != nil {
+	names, err := pack.Files(os.DirFS(checkout))
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		data, err := os.ReadFile(filepath.Join(checkout, name))
+		if err != nil {
+			return err
+		}
+		if err := writeFile(filepath.Join(dir, name), data, 0o644); err != nil {
 			return err
 		}
 	}
@@ -42,29 +49,6 @@ func Stage(dir string) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	return writeFile(filepath.Join(dir, "bin", "openclaw-slop"), program, 0o755)
-}
-
-func copyMatches(from, to, pattern string) error {
-	names, err := fs.Glob(os.DirFS(from), pattern)
-	if err != nil {
-		return err
-	}
-	if len(names) == 0 {
-		return fmt.Errorf("stage the plugin: %s has no %s", from, pattern)
-	}
-	for _, name := range names {
-		if strings.HasSuffix(name, ".test.js") {
-			continue
-		}
-		data, err := os.ReadFile(filepath.Join(from, name))
-		if err != nil {
-			return err
-		}
-		if err := writeFile(filepath.Join(to, name), data, 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // binary builds the program once, and keeps it in memory, where nobody has to clean up after it.
