@@ -42,6 +42,7 @@ type Status struct {
 	Role    Role
 	Address string // as "127.0.0.1:9339"
 	Problem string // what is wrong and how to fix it; empty if nothing is
+	Vacant  bool   // the problem is only that we may not host, and nobody else does
 }
 
 // A Bridge knows the browser's tabs and connects to them. It is safe for concurrent use.
@@ -126,7 +127,7 @@ func (b *Bridge) Dial(ctx context.Context, id string) (slop.Conn, error) {
 func (b *Bridge) attach(role Role, up *uplink) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.uplink, b.status.Role, b.status.Problem = up, role, ""
+	b.uplink, b.status = up, Status{Role: role, Address: b.status.Address}
 	b.log.Debug().Str("role", string(role)).Str("address", b.status.Address).Msg("on the browser bridge")
 }
 

@@ -34,7 +34,7 @@ func (b *Bridge) Run(ctx context.Context) {
 		return
 	}
 	if err := b.config.Check(); err != nil {
-		b.report(err.Error())
+		b.report(err.Error(), false)
 		return
 	}
 	var e election
@@ -52,7 +52,7 @@ func (b *Bridge) Run(ctx context.Context) {
 			failures++
 			e, next = election{}, time.Now().Add(secondLook)
 		case ctx.Err() == nil:
-			b.report(problem)
+			b.report(problem, b.config.Mode == modeJoin && e.refusal == "")
 			b.settle()
 		}
 		select {
@@ -63,9 +63,10 @@ func (b *Bridge) Run(ctx context.Context) {
 }
 
 // report logs a problem once, for as long as it lasts.
-func (b *Bridge) report(problem string) {
+func (b *Bridge) report(problem string, vacant bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.status.Vacant = vacant
 	if b.status.Problem != problem {
 		b.status.Problem = problem
 		b.log.Warn().Msg("browser tabs are unavailable: " + problem)

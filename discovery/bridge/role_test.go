@@ -82,14 +82,14 @@ func TestOneOfSeveralTakesOverAndTheRestJoinIt(t *testing.T) {
 func TestJoinModeNeverBinds(t *testing.T) {
 	t.Parallel()
 	b := start(t, Config{Mode: "join"})
-	if status := b.Status(); status.Role != RoleNone || !strings.Contains(status.Problem, "no program hosts") {
+	if status := b.Status(); status.Role != RoleNone || !status.Vacant || !strings.Contains(status.Problem, "no program hosts") {
 		t.Fatalf("status %+v", status)
 	}
 	for range 2 {
 		host := startUpstream(t, b.port)
 		b.awaitRole(t, RoleJoined)
-		if problem := b.Status().Problem; problem != "" {
-			t.Errorf("joined, with the problem %q", problem)
+		if status := b.Status(); status.Problem != "" || status.Vacant {
+			t.Errorf("joined, with the status %+v", status)
 		}
 		host.stop()
 		eventually(t, "the problem to return", func() bool { return b.Status().Problem != "" })

@@ -93,8 +93,11 @@ func reach(ctx context.Context, core *plugin.Core, app *discovery.App, settings 
 	client, err := link.Client(ctx)
 	if err != nil {
 		fix := "Start the app again, or delete its descriptor."
-		if settings.URL != "" || settings.Command != nil {
-			fix = "Start the app, or mend plugins.entries.slop.config.apps." + inert(app.ID) + "."
+		switch key := "plugins.entries.slop.config.apps." + inert(app.ID); {
+		case settings.Command != nil: // the plugin starts it, so the owner cannot
+			fix = "Install the program, or mend " + key + ".command."
+		case settings.URL != "":
+			fix = "Start the app, or mend " + key + "."
 		}
 		return c.problem(name+" cannot be reached: "+inert(err.Error())+".", fix)
 	}
@@ -119,7 +122,7 @@ func bridgeFinding(b *bridge.Bridge, config bridge.Config) Finding {
 		return c.ok("It is off, so browser tabs are not apps.")
 	case status.Role == bridge.RoleJoined:
 		return c.ok(fmt.Sprintf("It runs on %s. Tabs: %d.", status.Address, len(b.Tabs())))
-	case strings.HasPrefix(status.Problem, "no program hosts") && config.Mode == "auto":
+	case status.Vacant && config.Mode == "auto":
 		return c.note("Nobody hosts it on "+status.Address+" now. The gateway does while it runs.", "To reach browser tabs, start the gateway.")
 	default:
 		return c.problem("Browser tabs cannot be reached.", cmp.Or(status.Problem, "The bridge hung up on us: run this again."))
