@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,7 +50,7 @@ func TestAppsAndShow(t *testing.T) {
 	m.expect(1, "show demo /nowhere", "nowhere")
 	m.expect(1, "show nothing --json", `"ok":false`)
 	m.configure(`{"promptBudget":1}`)
-	m.expect(1, "apps", "promptBudget must be")
+	m.expect(1, "apps", m.config+": ", "promptBudget must be")
 }
 
 func TestCall(t *testing.T) {
@@ -128,13 +130,22 @@ func TestDoctor(t *testing.T) {
 
 	m.configure(`{"bridge":{"mode":"off"},"apps":{"tsk":{"command":["/no/such/program"]},"typo":{"autoConnect":true},"crm":{"url":"ftp://127.0.0.1"}}}`)
 	must(t, os.WriteFile(filepath.Join(m.providers, "bad.json"), []byte("{"), 0o600))
-	m.expect(1, "doctor", "bad.json is not used", "tsk [stdio] cannot be reached", "apps.crm is not used", "typo has settings", "Problems: 3")
+	m.expect(1, "doctor", "bad.json is not used", "tsk [stdio] cannot be reached", "mend plugins.entries.slop.config.apps.tsk.command",
+		"apps.crm is not used", "typo has settings", "Problems: 3")
 
 	must(t, os.Chmod(m.providers, 0o777))
 	m.expect(1, "doctor", "problem folder", "chmod go-w")
 
 	m.configure(`{"approvals":"maybe"}`)
 	m.expect(1, "doctor --json", `"ok":false`, "must be ask, allow or deny")
+}
+
+func TestDoctorFindsAnotherProgramOnTheBridgesPort(t *testing.T) {
+	m := newMachine(t)
+	other := httptest.NewServer(http.NotFoundHandler())
+	defer other.Close()
+	m.configure(fmt.Sprintf(`{"bridge":{"port":%d}}`, other.Listener.Addr().(*net.TCPAddr).Port))
+	m.expect(1, "doctor", "problem bridge", "not a SLOP bridge")
 }
 
 func TestCommandsJoinTheBridgeAndNeverHostIt(t *testing.T) {

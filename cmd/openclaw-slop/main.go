@@ -67,10 +67,12 @@ func run(arguments []string) error {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.BindTo(ctx, (*context.Context)(nil)))
 	if len(arguments) == 0 {
 		arguments = []string{"--help"}
+	} else if arguments[0] == "help" {
+		arguments = append(arguments[1:], "--help")
 	}
 	command, err := parser.Parse(arguments)
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\nSee `%[1]s --help`.\n", cli.Program, err)
+		fmt.Fprintf(os.Stderr, "%s: %v\nSee `%s --help`.\n", cli.Program, err, misused(err))
 		return cli.Misused
 	}
 	host, err := cli.FindHost(stop)
@@ -81,4 +83,12 @@ func run(arguments []string) error {
 		return nil // as when piped into head
 	}
 	return err
+}
+
+// misused returns the command whose help explains an error in the arguments.
+func misused(err error) string {
+	if parsed, ok := errors.AsType[*kong.ParseError](err); ok && parsed.Context != nil && parsed.Context.Selected() != nil {
+		return cli.Program + " " + parsed.Context.Selected().Name
+	}
+	return cli.Program
 }

@@ -26,8 +26,12 @@ func TestHelpAndMisuse(t *testing.T) {
 	for _, command := range []string{"setup", "doctor", "apps", "show", "watch", "call", "demo"} {
 		m.expect(0, command+" --help", "Examples:", "openclaw-slop "+command)
 	}
-	m.expect(2, "dance", "--help")
-	m.expect(2, "show", "<app>")
+	m.expect(0, "help", "Commands:")
+	m.expect(0, "help call", "Examples:", "key=value")
+	m.expect(2, "dance", "`openclaw-slop --help`")
+	m.expect(2, "show", "<app>", "`openclaw-slop show --help`")
+	m.expect(2, "call demo / export --format csv", "`openclaw-slop call --help`")
+	m.expect(2, "call demo export format=csv", "the path is missing")
 	m.expect(2, "show demo /todo --prompt", "leave out")
 	m.expect(2, "call demo / export csv", "key=value")
 	m.expect(2, "call demo / export a:={", "not JSON")

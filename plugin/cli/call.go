@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -29,8 +30,11 @@ func (Call) Help() string {
 		examples(`call demo /todo add_card title="Buy milk" points=2 tags='["home"]'`, "call demo /todo/card-2 delete --yes", "call demo / export format=csv")
 }
 
-// Validate refuses parameters that cannot be read.
+// Validate refuses a parameter in the action's place, and those that cannot be read.
 func (c Call) Validate() error {
+	if strings.Contains(c.Action, "=") && !strings.HasPrefix(c.Path, "/") {
+		return errors.New("the path is missing: write APP PATH ACTION key=value, with / for the root")
+	}
 	_, err := readParams(c.Params)
 	return err
 }

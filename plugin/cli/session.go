@@ -23,17 +23,22 @@ type Common struct {
 }
 
 func (c Common) readConfig(env *Env) (plugin.Config, error) {
-	var text []byte
-	switch {
-	case c.Config != "":
-		var err error
-		if text, err = os.ReadFile(c.Config); err != nil {
-			return plugin.Config{}, fmt.Errorf("--config: %w", err)
+	if c.Config == "" {
+		var text []byte
+		if env.Host != nil {
+			text = env.Host.PluginConfig
 		}
-	case env.Host != nil:
-		text = env.Host.PluginConfig
+		return plugin.ParseConfig(text, env.Kinds)
 	}
-	return plugin.ParseConfig(text, env.Kinds)
+	text, err := os.ReadFile(c.Config)
+	if err != nil {
+		return plugin.Config{}, fmt.Errorf("--config: %w", err)
+	}
+	config, err := plugin.ParseConfig(text, env.Kinds)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", c.Config, err) // the keys alone would point to openclaw.json
+	}
+	return config, err
 }
 
 // A session is the plugin, run for one command on the owner's behalf.
