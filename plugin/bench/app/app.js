@@ -4,7 +4,8 @@ import { makeTree, times } from "./shapes.js";
 
 /**
  * @typedef {import("./shapes.js").TreeNode} TreeNode
- * @typedef {(messages: string[]) => void} Send
+ * @typedef {((messages: string[]) => void) & {ahead?: (messages: string[]) => () => void}} Send
+ * sends messages; `ahead` frames them now, to be sent later
  * @typedef {{path: string, node: TreeNode, parent: TreeNode}} Leaf
  */
 
@@ -108,11 +109,11 @@ export class App {
   prepare(patches) {
     const first = this.#version + 1;
     this.#version += patches.length;
-    const mail = [...this.#subscriptions].map(([subscription, s]) => ({
-      send: s.send,
-      messages: patches.map((ops, i) => JSON.stringify({ type: "patch", subscription, version: first + i, seq: this.#legacy ? undefined : ++s.seq, ops })),
-    }));
-    return () => mail.forEach(({ send, messages }) => messages.length > 0 && send(messages));
+    const mail = [...this.#subscriptions].map(([subscription, s]) => {
+      const messages = patches.map((ops, i) => JSON.stringify({ type: "patch", subscription, version: first + i, seq: this.#legacy ? undefined : ++s.seq, ops }));
+      return messages.length > 1 && s.send.ahead ? s.send.ahead(messages) : () => messages.length > 0 && s.send(messages);
+    });
+    return () => mail.forEach((post) => post());
   }
 
   #nextLeaf() {
