@@ -1,10 +1,13 @@
 package plugin
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 	"unicode"
 	"unicode/utf16"
 
@@ -41,7 +44,32 @@ func (r *redactor) redact(text string) string {
 }
 
 func newLogger(out io.Writer, secrets *redactor) zerolog.Logger {
-	return zerolog.New(zerolog.SyncWriter(logWriter{out, secrets})).Level(zerolog.InfoLevel)
+	return zerolog.New(logWriter{out, secrets}).Level(zerolog.InfoLevel)
+}
+
+// logDelay is how long a line waits for others. Each write wakes the host, and
+// a batch of a hundred actions would wake it a hundred times.
+const logDelay = 10 * time.Millisecond
+
+// A logBuffer gathers the lines of a moment into one write. It is safe for concurrent use.
+type logBuffer struct {
+	mu  sync.Mutex
+	out *bufio.Writer
+}
+
+func (b *logBuffer) Write(line []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.out.Buffered() == 0 || len(line) > b.out.Available() {
+		time.AfterFunc(logDelay, b.flush)
+	}
+	return b.out.Write(line)
+}
+
+func (b *logBuffer) flush() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	_ = b.out.Flush() // there is nowhere else to say so
 }
 
 // A logWriter keeps tokens and terminal controls out of JSON log lines.

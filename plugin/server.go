@@ -3,6 +3,7 @@
 package plugin
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,7 @@ type server struct {
 	Options
 	life    context.Context
 	log     zerolog.Logger
+	logs    *logBuffer
 	secrets *redactor
 	stream  *lineStream
 	methods map[string]method
@@ -64,13 +66,15 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) {
 
 func newServer(ctx context.Context, in io.Reader, out io.Writer, options Options) *server {
 	s := &server{Options: options, life: ctx, secrets: new(redactor), cancels: map[string]context.CancelCauseFunc{}}
-	s.log = newLogger(options.Logs, s.secrets)
+	s.logs = &logBuffer{out: bufio.NewWriterSize(options.Logs, 64<<10)}
+	s.log = newLogger(s.logs, s.secrets)
 	s.stream = newLineStream(in, out, s.calls.Wait)
 	s.methods = s.methodTable()
 	return s
 }
 
 func (s *server) serve() {
+	defer s.logs.flush()
 	conn := jsonrpc2.NewConn(s.life, s.stream, s, jsonrpc2.SetLogger(log.New(s.log, "", 0)))
 	<-conn.DisconnectNotify()
 	s.handling.Lock() // never unlocked: the read loop may still be blocked in a read

@@ -71,7 +71,7 @@ type lineConn struct {
 }
 
 func newLineConn(s io.ReadWriteCloser, maxSend int, closeWrite func() error) *lineConn {
-	return &lineConn{s, lineReader{in: bufio.NewReaderSize(s, 32<<10), ended: true}, maxSend, closeWrite}
+	return &lineConn{s, lineReader{in: bufio.NewReaderSize(s, 64<<10), ended: true}, maxSend, closeWrite}
 }
 
 func (c *lineConn) Receive() (io.Reader, error) {

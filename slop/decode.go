@@ -1,11 +1,12 @@
 package slop
 
 import (
-	"hash/maphash"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -47,10 +48,12 @@ func (d *decoder) release() {
 }
 
 func (d *decoder) share(text []byte) string {
-	if len(text) > maxSharedText {
+	n := len(text)
+	if n == 0 || n > maxSharedText {
 		return string(text)
 	}
-	slot := &d.recent[maphash.Bytes(tagSeed, text)%uint64(len(d.recent))]
+	// Three bytes pick the slot: a clash costs one allocation, and a true hash costs every text.
+	slot := &d.recent[(n+7*int(text[0])+31*int(text[n/2])+131*int(text[n-1]))%len(d.recent)]
 	if *slot != string(text) {
 		*slot = string(text)
 	}
@@ -64,11 +67,35 @@ func unquote(raw []byte) []byte {
 		return nil
 	case raw[0] != '"':
 		return raw
-	case !slices.ContainsFunc(raw, func(c byte) bool { return c == '\\' || c >= 0x80 }):
+	case isPlain(raw):
 		return raw[1 : len(raw)-1]
 	}
 	text, _ := jsontext.AppendUnquote(nil, raw) // it fails only by replacing a lone surrogate
 	return text
+}
+
+func isPlain(raw []byte) bool {
+	for _, c := range raw {
+		if c == '\\' || c >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+// A counter is a version or a seq, which an app may leave out.
+type counter struct {
+	value int
+	known bool
+}
+
+func (d *decoder) counter() (counter, error) {
+	raw, err := d.json.ReadValue()
+	if n, err := strconv.Atoi(string(raw)); err == nil { // allocates nothing, and every patch has two
+		return counter{n, true}, nil
+	}
+	n, known := Value(raw).integer()
+	return counter{n, known}, err
 }
 
 func (d *decoder) text() (string, error) {

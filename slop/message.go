@@ -57,7 +57,7 @@ type message struct {
 	kind         string
 	id           string
 	subscription string
-	version, seq Value
+	version, seq counter
 	provider     Value
 	tree         *Node
 	ops          []Op
@@ -92,9 +92,9 @@ func (d *decoder) message(m *message, depth int) error {
 		case "subscription":
 			m.subscription, err = d.text()
 		case "version":
-			m.version, err = d.value()
+			m.version, err = d.counter()
 		case "seq":
-			m.seq, err = d.value()
+			m.seq, err = d.counter()
 		case "ops":
 			err = d.elements(func() error {
 				m.ops = append(m.ops, Op{})

@@ -33,8 +33,8 @@ type mirror struct {
 	subscription     string
 	nextSubscription string // asked for; takes over with its snapshot
 	seq              int
-	version          Value
-	firstVersion     Value // the subscription's snapshot's
+	version          counter
+	firstVersion     counter // the subscription's snapshot's
 	snapshotBytes    int
 	readAt           time.Time
 
@@ -89,8 +89,8 @@ func (c *Client) onSnapshot(m *message, size int) {
 		if m.id == c.nextSubscription {
 			c.subscription, c.nextSubscription = m.id, ""
 		}
-		c.seq, c.version, c.firstVersion = m.seq.Int(), m.version, m.version
-		c.adopt(m.tree, m.seq.Kind() != '0', size)
+		c.seq, c.version, c.firstVersion = m.seq.value, m.version, m.version
+		c.adopt(m.tree, !m.seq.known, size)
 	case c.behind || c.tree == nil || !strings.HasPrefix(m.id, c.idPrefix) || !strings.HasSuffix(m.id, wholeTree):
 	case m.version == c.version:
 		c.adopt(m.tree, c.tree.legacy, size)
@@ -122,7 +122,7 @@ func (c *Client) onPatch(m *message) {
 	if m.subscription != c.subscription || c.tree == nil || c.behind {
 		return
 	}
-	inTurn := c.tree.legacy || m.seq.Int() == c.seq+1
+	inTurn := c.tree.legacy || m.seq.value == c.seq+1
 	if inTurn {
 		c.seq++
 	}
@@ -148,10 +148,8 @@ func (c *Client) onPatch(m *message) {
 	c.advance()
 }
 
-func (m *mirror) predatesSnapshot(version Value) bool {
-	first, ok := m.firstVersion.integer()
-	own, alsoOK := version.integer()
-	return ok && alsoOK && own <= first
+func (m *mirror) predatesSnapshot(version counter) bool {
+	return m.firstVersion.known && version.known && version.value <= m.firstVersion.value
 }
 
 // onRefusal notices an error that ends our subscription.

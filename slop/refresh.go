@@ -121,9 +121,9 @@ func (c *Client) cheap() bool {
 }
 
 // readAgain asks for the whole tree, and returns the version of a query's answer.
-func (c *Client) readAgain(ctx context.Context) (Value, error) {
+func (c *Client) readAgain(ctx context.Context) (counter, error) {
 	if c.polled() { // one such provider ignores queries
-		return "", c.subscribe(ctx)
+		return counter{}, c.subscribe(ctx)
 	}
 	a, _, err := c.ask(ctx, &Request{Type: "query", ID: c.newID() + wholeTree, Path: "/", Depth: new(-1)})
 	return a.version, err
@@ -143,7 +143,7 @@ func (c *Client) Refresh(ctx context.Context, since time.Time) error {
 			return err
 		}
 		c.mu.Lock()
-		behind = version.Int() > c.version.Int() // it changed without a patch
+		behind = version.value > c.version.value // it changed without a patch
 		c.mu.Unlock()
 	}
 	if behind {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"syscall"
 	"time"
 
 	"openclaw-slop/plugin"
@@ -15,9 +16,19 @@ func (serveCommand) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	parent := os.Getppid()
-	in := &endingReader{os.Stdin, func() { go untilOrphaned(ctx, parent, cancel) }}
+	in := &endingReader{polledStdin(), func() { go untilOrphaned(ctx, parent, cancel) }}
 	plugin.Serve(ctx, in, os.Stdout, plugin.Options{Version: version, Kinds: kinds, Logs: os.Stderr})
 	return nil
+}
+
+// polledStdin hands the socket that Node gives us to Go's poller. A thread blocked
+// in a read would leave each request waiting for another thread to wake. A terminal
+// or a shell's pipe may be shared, so its mode is left alone.
+func polledStdin() *os.File {
+	if info, err := os.Stdin.Stat(); err == nil && info.Mode().Type() == os.ModeSocket && syscall.SetNonblock(syscall.Stdin, true) == nil {
+		return os.NewFile(uintptr(syscall.Stdin), os.Stdin.Name())
+	}
+	return os.Stdin
 }
 
 // untilOrphaned tells a shell's pipe, whose replies are awaited after its end,

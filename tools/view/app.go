@@ -62,7 +62,12 @@ func (a App) show(s *scene, budget int, excuse string) (text string, partial boo
 	if !ok {
 		return within(budget, heading+excuse, heading), true
 	}
-	return heading + string(picture.text) + events, picture.partial
+	var out strings.Builder // one copy of a long text, where + would make two
+	out.Grow(len(heading) + len(picture.text) + len(events))
+	out.WriteString(heading)
+	out.Write(picture.text)
+	out.WriteString(events)
+	return out.String(), picture.partial
 }
 
 // Events returns the last few events that fit, oldest first, or "".
