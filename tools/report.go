@@ -117,7 +117,7 @@ func headline(o *outcome, where string) string {
 		text = fmt.Sprintf("Done: %s.", what)
 	}
 	if nulls := o.target.Nulls; len(nulls) > 0 {
-		text += " Not sent, because the app takes no null there: " + view.Text(strings.Join(nulls, ", "), maxPath) + "."
+		text += " Left out, because the app takes no null there: " + view.Text(strings.Join(nulls, ", "), maxPath) + "."
 	}
 	if left := o.target.LeftOut; len(left) > 0 {
 		text += " Left out, though marked as required: " + view.Text(strings.Join(left, ", "), maxPath) + "."
