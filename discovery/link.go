@@ -266,6 +266,9 @@ func (l *Link) connect(ctx context.Context, app *App) (*slop.Client, error) {
 	if err == nil && !app.Tab && l.registry.Hides(client.Hello().ID) { // a stale descriptor, and a port used again
 		err = errors.New("another app answers at its address: start the app again")
 	}
+	if err != nil && app.Transport == "stdio" {
+		err = fmt.Errorf("%w: run the command in apps.%s.command by hand to see why", err, app.ID)
+	}
 	if err != nil {
 		l.registry.workers.Go(client.Close)
 		return nil, err

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -59,11 +60,11 @@ func DefaultConfig() Config {
 // wrong key and what is allowed there, and never repeats a value.
 func ParseConfig(text []byte, kinds map[string]apps.Constructor) (Config, error) {
 	config := DefaultConfig()
-	if len(text) == 0 || string(text) == "null" {
+	if text == nil || string(text) == "null" {
 		return config, nil
 	}
 	if err := json.Unmarshal(text, &config, json.RejectUnknownMembers(true)); err != nil {
-		return config, explain(err)
+		return config, explain(text, err)
 	}
 	return config, config.check(slices.Sorted(maps.Keys(kinds)))
 }
@@ -72,10 +73,14 @@ func wrong(key, allowed string) error {
 	return fmt.Errorf("plugins.entries.slop.config%s %s", key, allowed)
 }
 
-func explain(err error) error {
+func explain(text []byte, err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		line := 1 + bytes.Count(text[:syntax.ByteOffset], []byte("\n"))
+		return wrong("", fmt.Sprintf("is not plain JSON: mend line %d", line))
+	}
 	semantic, ok := errors.AsType[*json.SemanticError](err)
 	if !ok {
-		return wrong("", "is not valid JSON")
+		return wrong("", "is not JSON")
 	}
 	key := dotted(semantic.JSONPointer)
 	if errors.Is(err, json.ErrUnknownName) {

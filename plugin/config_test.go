@@ -18,6 +18,8 @@ var someKinds = map[string]apps.Constructor{"demo": nil, "gateway": nil, "langgr
 func TestAWrongValueIsRefusedWithItsKey(t *testing.T) {
 	for config, want := range map[string]string{
 		`{"promptBudget":"big"}`:                     "config.promptBudget must be a whole number",
+		"{\n// SECRET\n}":                            "is not plain JSON: mend line 2",
+		"":                                           "is not plain JSON: mend line 1",
 		`{"promptBudget":1.5}`:                       "config.promptBudget must be a whole number",
 		`{"promptBudget":5}`:                         "config.promptBudget must be from 1000",
 		`{"idleMinutes":0}`:                          "config.idleMinutes must be above 0",

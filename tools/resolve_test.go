@@ -3,6 +3,7 @@ package tools_test
 import (
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"sync"
@@ -12,7 +13,6 @@ import (
 	"github.com/gorilla/websocket"
 
 	"openclaw-slop/discovery/bridge"
-	"openclaw-slop/plugin/e2e/rig"
 	"openclaw-slop/slop/provider"
 	"openclaw-slop/tools"
 )
@@ -119,10 +119,12 @@ func TestABrokenDescriptorIsListedWithItsCause(t *testing.T) {
 
 func TestATabCannotPassForALocalApp(t *testing.T) {
 	w, running := onSockets(t, map[string]string{"mail": "Mail", "bank-app": "Bank"})
-	port, err := rig.FreePort()
+	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
+	port := free.Addr().(*net.TCPAddr).Port
+	free.Close()
 	w.sources.Bridge, w.sources.Hidden = bridge.Config{Mode: "auto", Port: port}, []string{"bank-app"}
 	w.config.Apps["bank-app"] = tools.AppConfig{Approvals: tools.Allow}
 	w.start()

@@ -53,6 +53,12 @@ func TestAppsAndShow(t *testing.T) {
 	m.expect(1, "apps", m.config+": ", "promptBudget must be")
 }
 
+func TestAConfigFileAsWindowsSavesIt(t *testing.T) {
+	m := newMachine(t)
+	m.configure("\uFEFF{\r\n" + `"bridge":{"mode":"off"},"apps":{"quitter":{"command":["/bin/sh","-c","exit 2"]}}}`)
+	m.expect(1, "show quitter", "apps.quitter.command by hand")
+}
+
 func TestCall(t *testing.T) {
 	m := newMachine(t)
 	m.startBoard()

@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"openclaw-slop/plugin"
 	"openclaw-slop/slop"
@@ -31,6 +33,9 @@ func (c Common) readConfig(env *Env) (plugin.Config, error) {
 		return plugin.ParseConfig(text, env.Kinds)
 	}
 	text, err := os.ReadFile(c.Config)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
 	if err != nil {
 		return plugin.Config{}, fmt.Errorf("--config: %w", err)
 	}
