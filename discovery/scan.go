@@ -54,7 +54,9 @@ func (s *scanner) scan(folders []string) {
 			if f.file != nil && began.Sub(f.file.ModTime()).Abs() > clockTick {
 				s.parsed[path] = f
 			}
-			s.found = append(s.found, f.ifAlive())
+			if f.reject.ID != "" || extension(path) == ".json" { // any other file may be a note
+				s.found = append(s.found, f.ifAlive())
+			}
 		}
 	}
 }
@@ -64,7 +66,9 @@ func descriptorPaths(folder string) ([]string, error) {
 		return nil, err
 	}
 	entries, err := os.ReadDir(folder)
-	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !strings.EqualFold(filepath.Ext(e.Name()), ".json") })
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
+		return !slices.Contains([]string{".json", ".txt", ""}, extension(e.Name())) // not a backup, a socket or a file being written
+	})
 	if len(entries) > maxDescriptors {
 		entries, err = entries[:maxDescriptors], fmt.Errorf("only its first %d descriptors are read: delete the stale ones", maxDescriptors)
 	}
@@ -74,6 +78,8 @@ func descriptorPaths(folder string) ([]string, error) {
 	}
 	return paths, err
 }
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
 func unchanged(a, b fs.FileInfo) bool {
 	if !os.SameFile(a, b) {

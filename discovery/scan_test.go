@@ -32,6 +32,17 @@ func savedForms() map[string]string {
 	}
 }
 
+func TestADescriptorNeedNotEndInJSON(t *testing.T) {
+	folder := newFolder(t)
+	for name, id := range map[string]string{"a": "a", "b.json.txt": "b", "c.json.bak": "c"} {
+		write(t, folder, name, `{"id":"`+id+`","transport":{"type":"ws","url":"ws://localhost:1"}}`)
+	}
+	write(t, folder, "README", "Apps announce themselves here.")
+	c := start(t, folder).Catalog()
+	equal(t, []int{len(c.Apps), len(c.Rejects)}, []int{2, 0})
+	equal(t, c.Get("c") == nil, true)
+}
+
 func TestDescriptorsAsPeopleSaveThem(t *testing.T) {
 	for name, text := range savedForms() {
 		folder := newFolder(t)
