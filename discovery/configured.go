@@ -46,7 +46,7 @@ func (c Configured) app() (*App, error) {
 		if err != nil {
 			return nil, err
 		}
-		app.Transport = site.Scheme + " " + site.Host
+		app.Transport, app.Networked = site.Scheme+" "+site.Host, true
 		app.dial = func(ctx context.Context, _ string) (slop.Conn, error) { return dialSite(ctx, site, c.Token) }
 	}
 	return app, nil

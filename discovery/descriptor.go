@@ -93,7 +93,7 @@ func (d descriptor) app(edition int64) (*App, error) {
 		if err != nil {
 			return nil, err
 		}
-		app.Transport = socket.Scheme + " " + socket.Host
+		app.Transport, app.Networked = socket.Scheme+" "+socket.Host, true
 		app.dial = func(ctx context.Context, _ string) (slop.Conn, error) {
 			return slop.DialWebSocket(ctx, socket.String(), "")
 		}

@@ -30,6 +30,7 @@ type App struct {
 	Transport   string // for people, as "unix" or "ws crm.example"
 	Tab         bool   // a page in the browser
 	BuiltIn     bool   // opened once per chat, and told who calls
+	Networked   bool   // reached by its own WebSocket, so an outage need not mean that it has stopped
 
 	address string // changes when a live connection would reach the wrong process
 	socket  string // the path, for a Unix socket

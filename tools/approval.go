@@ -98,11 +98,12 @@ func (r *request) review(ctx context.Context, c Call, t *ticket) (*Question, err
 	if !acts || err != nil {
 		return nil, nil //nolint:nilerr // Run explains it
 	}
-	if app, err := r.resolve(batch.App, connectedOnly); err != nil || r.policyOf(app) != Ask {
+	app, err := r.resolve(batch.App, connectedOnly)
+	if err != nil || r.policyOf(app) != Ask {
 		return nil, nil //nolint:nilerr // Run explains it
 	}
 	began := time.Now()
-	v, err := r.open(ctx, batch.App, connectedOnly)
+	v, err := r.connect(ctx, app)
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ func (r *runner) content(o *outcome) (Result, bool) {
 	if body.Kind() != '"' {
 		return Result{}, false
 	}
-	head := fmt.Sprintf("Content of %s in %s", pathText(o.path()), title(r.app))
+	head := fmt.Sprintf("Content of %s in %s", view.BriefPath(o.path()), title(r.app))
 	if rest := data.With("content", "").With("encoding", ""); len(rest) > 0 {
 		head += " " + view.Data(rest.Value(), maxReason)
 	}

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"openclaw-slop/slop"
@@ -36,7 +35,7 @@ func (s *Service) follow(c *chat, w *watch) {
 
 func (s *Service) rejoin(c *chat, w *watch) bool {
 	grace := localAppGrace
-	if app := s.registry.Catalog().Get(w.App); app != nil && (strings.HasPrefix(app.Transport, "ws") || strings.HasPrefix(app.Transport, "http")) {
+	if app := s.registry.Catalog().Get(w.App); app != nil && app.Networked {
 		grace = remoteAppGrace
 	}
 	ctx, cancel := context.WithTimeout(w.life, grace)

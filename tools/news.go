@@ -18,7 +18,7 @@ func (w *watch) name() string {
 	if w.Path == "" {
 		return "Task " + view.Quote(w.Task, maxID)
 	}
-	return "Task " + pathText(w.Path)
+	return "Task " + view.BriefPath(w.Path)
 }
 
 // taskResult says in an action's own result how its task stands.

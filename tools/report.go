@@ -97,7 +97,7 @@ func hasData(o *outcome) bool {
 }
 
 func headline(o *outcome, where string) string {
-	what := fmt.Sprintf("%s on %s%s", view.Text(o.step.Action, maxName), pathText(o.path()), where)
+	what := fmt.Sprintf("%s on %s%s", view.Text(o.step.Action, maxName), view.BriefPath(o.path()), where)
 	var text string
 	switch label := o.label(); {
 	case o.refused:

@@ -114,12 +114,17 @@ type visit struct {
 	conn   *connection
 }
 
-// open connects the chat to the app that it names. An app that cannot be reached is not added to the chat.
+// open connects the chat to the app that it names.
 func (r *request) open(ctx context.Context, wanted string, reach reach) (*visit, error) {
 	app, err := r.resolve(wanted, reach)
 	if err != nil {
 		return nil, err
 	}
+	return r.connect(ctx, app)
+}
+
+// connect adds an app to the chat, unless it cannot be reached.
+func (r *request) connect(ctx context.Context, app *discovery.App) (*visit, error) {
 	link := r.registry.Open(app.ID, r.chat.key)
 	client, err := link.Client(ctx)
 	if err != nil {

@@ -26,8 +26,6 @@ func title(app *discovery.App) string {
 	return fmt.Sprintf("%s (%s)", view.Text(app.Name, maxName), view.Text(app.ID, maxID))
 }
 
-func pathText(path string) string { return view.Text(view.Path(path), maxPath) }
-
 // reason returns an error that may repeat an app's words as one inert line.
 func reason(err error) string { return view.Text(err.Error(), maxReason) }
 

@@ -85,12 +85,12 @@ func askFor(ctx context.Context, app Querier, parent slop.Place, path string) (s
 }
 
 func (e *MissingError) Error() string {
-	text := "there is no node at " + pathText(slop.Join(e.Last.Path, e.Missing))
+	text := "there is no node at " + view.BriefPath(slop.Join(e.Last.Path, e.Missing))
 	id := e.Missing[strings.LastIndexByte(e.Missing, '/')+1:]
 	if twins := pathsWhere(e.root, maxListed, func(n *slop.Node) bool { return n.ID == id && n != e.root }); len(twins) > 0 {
 		return text + ". That id is at " + strings.Join(twins, ", ")
 	}
-	parent, children := pathText(e.Last.Path), e.Last.Node.Children
+	parent, children := view.BriefPath(e.Last.Path), e.Last.Node.Children
 	var ids []string
 	for child := range children.All() {
 		if ids = append(ids, view.Quote(slop.Segment(child.ID), 80)); len(ids) == maxListed {
@@ -162,7 +162,7 @@ func (notOfferedError) Is(target error) bool { return target == ErrAbsent }
 
 func (e notOfferedError) Error() string {
 	name, actions := view.Quote(e.name, 80), e.at.Node.Actions.List()
-	text := fmt.Sprintf("%s does not offer %s now", pathText(e.at.Path), name)
+	text := fmt.Sprintf("%s does not offer %s now", view.BriefPath(e.at.Path), name)
 	if elsewhere := pathsWhere(e.root, maxElsewhere+1, func(n *slop.Node) bool { return n.Actions.Get(e.name) != nil }); len(elsewhere) > maxElsewhere {
 		text += fmt.Sprintf(". %s is offered at %s and elsewhere", name, strings.Join(elsewhere[:maxElsewhere], ", "))
 	} else if len(elsewhere) > 0 {
@@ -184,12 +184,10 @@ func (e notOfferedError) Error() string {
 func pathsWhere(root *slop.Node, limit int, match func(*slop.Node) bool) (paths []string) {
 	for path, n := range root.Walk("/") {
 		if match(n) {
-			if paths = append(paths, pathText(path)); len(paths) == limit {
+			if paths = append(paths, view.BriefPath(path)); len(paths) == limit {
 				break
 			}
 		}
 	}
 	return paths
 }
-
-func pathText(path string) string { return view.Text(view.Path(path), 300) }

@@ -180,3 +180,6 @@ func clip(line string, limit int) string {
 		end += size
 	}
 }
+
+// BriefPath is Path for a message, cut to a length that leaves room for the rest.
+func BriefPath(path string) string { return Text(Path(path), 300) }
